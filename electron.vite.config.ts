@@ -1,0 +1,35 @@
+import react from '@vitejs/plugin-react'
+import { defineConfig } from 'electron-vite'
+
+export default defineConfig({
+  // The app, the CLI and the library are entries of one build, so they share their chunks.
+  main: {
+    build: {
+      target: 'node20',
+      // Bundled because every CLI command loads them, and one file starts faster than a hundred.
+      externalizeDeps: { exclude: ['zod', 'commander', 'env-paths', 'ms'] },
+      rolldownOptions: {
+        input: {
+          desktop: 'src-main/desktop/main.ts',
+          cli: 'src-main/cli/main.ts',
+          index: 'src-main/index.ts',
+          'threads/sandbox': 'src-main/workspace/sandbox-thread.ts',
+        },
+        preserveEntrySignatures: 'allow-extension',
+      },
+    },
+  },
+  // A sandboxed preload cannot import, and must be CommonJS.
+  preload: {
+    build: {
+      externalizeDeps: false,
+      rolldownOptions: { input: { preload: 'src-main/desktop/preload.ts' }, output: { format: 'cjs' } },
+    },
+  },
+  renderer: {
+    root: 'src-renderer',
+    plugins: [react()],
+    // The content security policy admits no data: URL.
+    build: { minify: true, assetsInlineLimit: 0, rolldownOptions: { input: 'src-renderer/index.html' } },
+  },
+})

@@ -1,0 +1,37 @@
+import type { CheckFunction } from '../../src-shared/run/functions.ts'
+import type { Folder } from '../agents/agent.ts'
+import type { NodeLog } from '../store/node-log.ts'
+import type { Protection } from '../workspace/protection.ts'
+import type { Sandbox } from '../workspace/sandbox.ts'
+import { runShell } from '../workspace/shell.ts'
+import type { Snapshot } from '../workspace/snapshot.ts'
+import type { WorkingCopy } from '../workspace/working-copy.ts'
+
+/** What the attempts of one run have in common. */
+export interface Site {
+  /** The user's folder, if the run has one. */
+  source: string | undefined
+  /** Absent when the run is only functions and has no workspace. */
+  snapshot: Snapshot | undefined
+  sandbox: Sandbox | undefined
+  /** There is no sandbox and the spec did not turn it off, so what a model wrote runs only with approval. */
+  needsApproval: boolean
+  hasNetwork: boolean
+  check: { run: string | CheckFunction; timeout: string; protection: Protection | undefined } | undefined
+}
+
+/** Resolves if the person allows it, and rejects if not. */
+export type Approve = (request: string, signal: AbortSignal) => Promise<void>
+
+export function folderOf(site: Site, copy: WorkingCopy, log?: NodeLog): Folder {
+  return {
+    path: copy.path,
+    hasNetwork: site.hasNetwork,
+    search: (pattern, glob) => copy.search(pattern, glob),
+    run: (command) =>
+      runShell(copy, site.sandbox, {
+        ...command,
+        onStart: (started) => log?.append({ type: 'process.started', ...started }),
+      }),
+  }
+}

@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto'
+import { Command, InvalidArgumentError } from 'commander'
+import { version } from '../../package.json'
+import type { Applied } from '../../src-shared/api/shapes.ts'
+import { InputError } from '../../src-shared/errors.ts'
+import { plural } from '../../src-shared/format.ts'
+import type { CommandVerb, InstructionAck, VerbResults } from '../../src-shared/run/verbs.ts'
+import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
+import { Service } from '../service/service.ts'
+import { describeListings, describeProblems, describeSummary, mark } from './report.ts'
+import { oneLine, output, plain } from './terminal.ts'
+
+function seq(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("It must be an event's number.")
+  return Number(text)
+}
+
+function describeApplied(applied: Applied): string {
+  const [key, folder] = [oneLine(applied.key), oneLine(applied.folder)]
+  const files = applied.files.map((file) => `\n  ${oneLine(file)}`).join('')
+  if (applied.status === 'applied')
+    return `${mark('delivered')} Applied the patch of ${key} to ${folder}${files}`
+  if (applied.status !== 'conflict') return `${mark('done')} ${folder} already has the patch of ${key}`
+  return `${mark('failed')} The patch of ${key} conflicts with ${folder}, so nothing was changed${files || `\n${plain(applied.detail)}`}`
+}
+
+export function createProgram(): Command {
+  const service = new Service({ attended: false })
+  const program = new Command('treeline')
+    .description('Run trees of LLM agents under one budget, steer them, and verify what they deliver.')
+    .version(version)
+    .exitOverride()
+    .addHelpText(
+      'after',
+      "\nRUN is a run's directory or its id. Exit status: 0 success, 1 the work or verification failed, 2 bad input.",
+    )
+  const command = (usage: string, description: string) =>
+    program.command(usage).description(description).option('--json', 'print one JSON value')
+  const succeedIf = (ok: boolean) => {
+    process.exitCode = ok ? 0 : 1
+  }
+  const send = async <Verb extends CommandVerb>(run: string, verb: Verb, input: object) =>
+    (await service.call('command', { run, command: { id: randomUUID(), verb, input } })) as VerbResults[Verb]
+  const acknowledge = (kind: string, ack: InstructionAck, options: object) => {
+    output(options, ack, () => `${kind} ${DELIVERY_WORDS[ack.delivery]}`)
+    succeedIf(ack.delivery === 'queued' || ack.delivery === 'delivered')
+  }
+  const DIR = ['--dir <DIR>', 'record the run in this new or empty folder'] as const
+
+  command('demo', 'run the demo, which needs no key')
+    .option(...DIR)
+    .action(async (options) => {
+      process.exitCode = await (await import('./running.ts')).runDemo(options)
+    })
+
+  command('run <SPEC>', 'run a YAML or JSON spec')
+    .option(...DIR)
+    .action(async (spec, options) => {
+      process.exitCode = await (await import('./running.ts')).runSpec(spec, options)
+    })
+
+  command('list', 'list runs, newest first').action(async (options) => {
+    output(options, await service.call('listRuns', {}), describeListings)
+  })
+
+  command('show <RUN>', 'summarise a run')
+    .option('--nodes', 'list every node')
+    .option('--at <SEQ>', 'as it stood after this event', seq)
+    .option('--follow', 'watch a live run to its end first')
+    .action(async (run, options) => {
+      if (options.follow) {
+        service.runs.follow()
+        await (await import('./watch.ts')).watch(service, await service.runs.get(run))
+      }
+      output(
+        options,
+        await service.call('summary', { run, at: options.at, nodes: options.nodes }),
+        describeSummary,
+      )
+    })
+
+  command('verify <RUN>', 'check the journal, blobs and receipt against their digests').action(
+    async (run, options) => {
+      const { ok, problems } = await service.call('verify', { run })
+      const verdict = ok
+        ? `${mark('delivered')} Intact: the journal, blobs and receipt agree`
+        : `${mark('failed')} ${plural(problems.length, 'problem')}`
+      output(options, { ok, problems }, () => [verdict, ...describeProblems(problems)].join('\n'))
+      succeedIf(ok)
+    },
+  )
+
+  command('steer <RUN> <WORKER> <TEXT...>', 'send a worker, or the supervisor, an instruction')
+    .option('--interrupt', 'stop the call in flight instead of waiting for its next turn')
+    .action(async (run, worker, words, options) => {
+      acknowledge(
+        'Steer',
+        await send(run, 'steer_agent', { worker, text: words.join(' '), interrupt: options.interrupt }),
+        options,
+      )
+    })
+
+  command('answer <RUN> <QUESTION> <TEXT...>', 'answer a question; show lists the open ones').action(
+    async (run, question, words, options) => {
+      acknowledge(
+        'Answer',
+        await send(run, 'answer_question', { question, answer: words.join(' ') }),
+        options,
+      )
+    },
+  )
+
+  command('spawn <RUN> <KEY>', 'add a worker to a live run')
+    .option('--task <TEXT>', "by default, the run's task")
+    .option('--model <MODEL>', "by default, the run's model")
+    .option('--command <COMMAND>', 'run a program in place of a model')
+    .action(async (run, key, { json, ...worker }) => {
+      output(
+        { json },
+        await send(run, 'spawn_worker', { key, ...worker }),
+        ({ status }) => `${oneLine(key)} is ${status}`,
+      )
+    })
+
+  command('cancel <RUN> [WORKER]', 'cancel one worker, or end the whole run').action(
+    async (run, worker, options) => {
+      if (worker === '') throw new InputError('WORKER must not be empty')
+      if (worker)
+        output(
+          options,
+          await send(run, 'cancel_worker', { worker }),
+          ({ key, status }) => `${oneLine(key)}: ${status}`,
+        )
+      else output(options, await send(run, 'stop', {}), () => 'The run is ending')
+    },
+  )
+
+  command('apply <RUN> [WORKER]', "apply the winner's patch, or this worker's, to the workspace")
+    .option('--into <DIR>', 'apply it to this folder instead')
+    .action(async (run, node, options) => {
+      const applied = await service.call('apply', { run, node, into: options.into })
+      output(options, applied, describeApplied)
+      succeedIf(applied.status !== 'conflict')
+    })
+
+  return program
+}

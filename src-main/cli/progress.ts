@@ -1,0 +1,93 @@
+import { formatClock, plural, shorten } from '../../src-shared/format.ts'
+import type { EventType, RunEvent } from '../../src-shared/run/events.ts'
+import { hasSpend } from '../../src-shared/run/usage.ts'
+import { TYPE_CODES } from '../../src-shared/view/fold.ts'
+import { Moment } from '../../src-shared/view/moment.ts'
+import { BASE_PASSES, DELIVERY_WORDS, standingOf } from '../../src-shared/view/standing.ts'
+import type { OpenRun } from '../library/stored-run.ts'
+import { readEvents } from '../store/journal-reader.ts'
+import { describeSpend, mark } from './report.ts'
+import { oneLine, paint, printProgress } from './terminal.ts'
+
+const REPORTED: EventType[] = [
+  'base.checked',
+  'node.started',
+  'question.asked',
+  'instruction.ended',
+  'check.ended',
+  'node.settled',
+]
+const REPORTED_CODES = new Set(REPORTED.map((type) => TYPE_CODES[type]))
+const CLEAR_LINE = '\r\x1b[K'
+
+function describe(event: RunEvent, moment: Moment): string | undefined {
+  if (event.type === 'base.checked') return event.passed ? paint('yellow', BASE_PASSES) : undefined
+  const { view } = moment
+  const node = moment.node(view.events.columns.node[event.seq - 1] ?? 0)
+  const name = oneLine(node.label)
+  const brief = (text: string) => shorten(oneLine(text), 160)
+  switch (event.type) {
+    case 'node.started':
+      return `${mark('running')} ${name} started${node.model ? ` on ${oneLine(node.model)}` : ''}${node.scripted ? ' (scripted)' : ''}`
+    case 'question.asked':
+      return `${mark('waiting')} ${name} asks: ${brief(event.text)}`
+    case 'instruction.ended': {
+      const sent = view.instructions.get(event.instruction)?.sent
+      const kind = sent?.question ? 'answer' : 'steer'
+      return (
+        sent &&
+        `→ ${name}: ${kind} from the ${sent.by}, ${DELIVERY_WORDS[event.delivery]}: ${brief(sent.text)}`
+      )
+    }
+    case 'check.ended':
+      return event.restored.length > 0
+        ? `↺ ${name}: restored before the check: ${brief(event.restored.join(', '))}`
+        : undefined
+    case 'node.settled':
+      return `${mark(standingOf(node))} ${name} ${standingOf(node)}${node.reason ? `. ${brief(node.reason)}` : ''}`
+  }
+}
+
+/** A run's story on standard error, a line an event. On a terminal, a last line keeps the totals up to date. */
+export class Progress {
+  readonly #run: OpenRun
+  #seq = 0
+
+  constructor(run: OpenRun) {
+    this.#run = run
+  }
+
+  async printNews(): Promise<void> {
+    const { dir, view, live } = this.#run
+    const moment = new Moment(view, live)
+    const seqs: number[] = []
+    while (this.#seq < moment.seq)
+      if (REPORTED_CODES.has(view.events.columns.type[this.#seq++] ?? 0)) seqs.push(this.#seq)
+    const lines = [...(await readEvents(dir, view, seqs)).values()].flatMap((event) => {
+      const text = describe(event, moment)
+      return text ? [`${paint('gray', formatClock(event.at - moment.timeOf(1)))} ${text}`] : []
+    })
+    if (lines.length > 0) this.print(lines.join('\n'))
+  }
+
+  print(text: string): void {
+    this.clearStatus()
+    printProgress(text)
+  }
+
+  showStatus(): void {
+    if (!process.stderr.isTTY) return
+    const { view, live } = this.#run
+    const moment = new Moment(view, live)
+    const working = view.nodes.filter(
+      (node, index) => node.depth > 0 && moment.nodeStatus(index) === 'running',
+    ).length
+    const spend = hasSpend(moment.usage) ? ` · ${describeSpend(moment.usage)}` : ''
+    const status = `${formatClock(Date.now() - moment.timeOf(1))} ${plural(working, 'worker')} running${spend}`
+    process.stderr.write(CLEAR_LINE + paint('gray', shorten(status, (process.stderr.columns || 80) - 1)))
+  }
+
+  clearStatus(): void {
+    if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE)
+  }
+}

@@ -1,0 +1,81 @@
+import type { RunListing } from '../../src-shared/api/shapes.ts'
+import { describeIssue } from '../../src-shared/errors.ts'
+import { formatCost, formatTokens, plural, shorten } from '../../src-shared/format.ts'
+import type { Problem } from '../../src-shared/run/manifest.ts'
+import { hasSpend, type Usage, usageOf } from '../../src-shared/run/usage.ts'
+import { BASE_PASSES, type Standing, standingOf } from '../../src-shared/view/standing.ts'
+import type { NodeSummary, Summary } from '../../src-shared/view/summary.ts'
+import { oneLine, paint, table } from './terminal.ts'
+
+const MARKS = {
+  queued: ['○', 'gray'],
+  running: ['●', 'blue'],
+  waiting: ['⚑', 'yellow'],
+  done: ['✓', 'gray'],
+  delivered: ['✓', 'green'],
+  unchecked: ['?', 'yellow'],
+  rejected: ['✗', 'red'],
+  failed: ['✗', 'red'],
+  refused: ['⊘', 'red'],
+  cancelled: ['⊘', 'gray'],
+  interrupted: ['‖', 'yellow'],
+} as const satisfies Record<Standing, unknown>
+
+export const mark = (standing: Standing): string => paint(MARKS[standing][1], MARKS[standing][0])
+
+export const describeSpend = (usage: Usage): string => `${formatTokens(usage)} tokens, ${formatCost(usage)}`
+
+export const describeProblems = (problems: Problem[]): string[] =>
+  problems.map((problem) => `${paint('red', '!')} ${oneLine(describeIssue(problem))}`)
+
+function describeNodes(nodes: NodeSummary[]): string {
+  const depths = new Map<string | null, number>()
+  return table(
+    nodes.map((node) => {
+      const depth = (depths.get(node.parent) ?? -1) + 1
+      depths.set(node.id, depth)
+      const usage = usageOf(node.totals)
+      const model = node.model ? `${oneLine(node.model)}${node.scripted ? ' (scripted)' : ''}` : ''
+      const note = node.reason ?? (node.score === undefined ? '' : `score ${node.score}`)
+      const name = `${'  '.repeat(Math.min(depth, 20))}${mark(standingOf(node))} ${shorten(oneLine(node.label), 40)}`
+      return [
+        name,
+        standingOf(node),
+        model,
+        hasSpend(usage) ? describeSpend(usage) : '',
+        paint('gray', shorten(oneLine(note), 100)),
+      ]
+    }),
+  )
+}
+
+export function describeSummary(summary: Summary): string {
+  const { name, status, reason, nodes, questions, problems, totals } = summary
+  const usage = usageOf(totals)
+  const figures = [
+    plural(summary.nodeCount, 'node'),
+    plural(summary.events, 'event'),
+    ...(hasSpend(usage) ? [describeSpend(usage)] : []),
+  ]
+  return [
+    `${mark(status)} ${paint('bold', oneLine(name))}: ${status}${summary.scripted ? ' (scripted model)' : ''}`,
+    ...(reason ? [`  ${oneLine(reason)}`] : []),
+    ...(summary.checkPassesOnBase ? [`  ${paint('yellow', BASE_PASSES)}`] : []),
+    `  ${paint('gray', [oneLine(summary.id), ...figures].join(' · '))}`,
+    ...(nodes ? ['', describeNodes(nodes)] : []),
+    ...questions.map(({ id, from, text }) => `${mark('waiting')} ${oneLine(`${id} from ${from}: ${text}`)}`),
+    ...describeProblems(problems),
+  ].join('\n')
+}
+
+export function describeListings(runs: RunListing[]): string {
+  if (runs.length === 0) return 'No runs yet. Try: treeline demo'
+  return table(
+    runs.map(({ id, name, status, usage, waiting, scripted }) => [
+      oneLine(id),
+      `${mark(waiting > 0 ? 'waiting' : status)} ${status}`,
+      hasSpend(usage) ? formatCost(usage) : '',
+      `${shorten(oneLine(name), 60)}${scripted ? ' (scripted model)' : ''}`,
+    ]),
+  )
+}

@@ -1,0 +1,72 @@
+import type { Summary } from '../../src-shared/view/summary.ts'
+import { Service } from '../service/service.ts'
+import { describeSummary } from './report.ts'
+import { oneLine, output, paint, printProgress } from './terminal.ts'
+import { isInteractive, watch } from './watch.ts'
+
+interface Options {
+  dir?: string
+  json?: boolean
+}
+
+const NODES_LISTED = 50
+
+const exitCodeOf = ({ status }: Summary) => (status === 'delivered' || status === 'unchecked' ? 0 : 1)
+
+/** The first signal ends the run properly, with a receipt. A second does not wait for that. */
+function cancelOnSignals(service: Service): () => void {
+  let signalled = false
+  const cancel = () => service.cancelOwnRuns('Cancelled from the terminal')
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => {
+      if (signalled) process.exit(1)
+      signalled = true
+      void cancel()
+    })
+  }
+  // For a signal that came while the run was still starting.
+  return () => void (signalled && cancel())
+}
+
+async function conduct(
+  launch: (service: Service) => Promise<{ run: string }>,
+  options: Options,
+  standIn = false,
+): Promise<number> {
+  const service = new Service({ attended: isInteractive })
+  const cancelIfSignalled = cancelOnSignals(service)
+  const { run } = await launch(service)
+  cancelIfSignalled()
+  printProgress(paint('gray', `Recording in ${oneLine(run)}`))
+  await watch(service, await service.runs.get(run), { standIn })
+  await service.runs.ended(run)
+
+  const summary = await service.call('summary', { run, nodes: true })
+  const nodes = summary.nodeCount <= NODES_LISTED ? summary.nodes : undefined
+  output(options, summary, () => `\n${describeSummary({ ...summary, nodes })}`)
+  const winner = summary.winner && (await service.call('receipt', { run }))
+  if (winner?.base && winner.evidence.some(({ node, patch }) => node === winner.winner && patch)) {
+    printProgress(
+      paint(
+        'gray',
+        `\nTo put the winning patch in ${oneLine(winner.base.source)}: treeline apply ${summary.id}`,
+      ),
+    )
+  }
+  return exitCodeOf(summary)
+}
+
+export async function runSpec(file: string, options: Options): Promise<number> {
+  const { loadSpec } = await import('../service/spec-file.ts')
+  const { spec, locate } = await loadSpec(file)
+  const launch = (service: Service) =>
+    service.call('launch', { spec, dir: options.dir }).catch((error) => {
+      throw locate(error)
+    })
+  return conduct(launch, options)
+}
+
+export function runDemo(options: Options): Promise<number> {
+  printProgress('In this demo the model is scripted. The workspaces, sandbox, checks and journal are real.')
+  return conduct((service) => service.call('launchDemo', { dir: options.dir }), options, true)
+}

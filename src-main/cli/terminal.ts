@@ -1,0 +1,35 @@
+import { stripVTControlCharacters, styleText } from 'node:util'
+
+type Style = Parameters<typeof styleText>[0]
+
+/** Text from agents and files must not be able to drive the terminal. */
+export const plain = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '�')
+
+export const oneLine = (text: string): string => plain(text).replace(/\s+/g, ' ').trim()
+
+/** Output is coloured only if all of it goes to a terminal. */
+const hasColour = process.stdout.isTTY && process.stderr.isTTY && process.stdout.hasColors()
+
+export const paint = (style: Style, text: string): string => (hasColour ? styleText(style, text) : text)
+
+export const print = (text: string): void => void process.stdout.write(`${text}\n`)
+
+export const printProgress = (text: string): void => void process.stderr.write(`${text}\n`)
+
+/** With --json, standard output is one JSON value. Otherwise it is the text for people. */
+export function output<Value>(
+  options: { json?: boolean },
+  value: Value,
+  describe: (value: Value) => string,
+): void {
+  print(options.json ? JSON.stringify(value, null, 2) : describe(value))
+}
+
+export function table(rows: string[][]): string {
+  const widthOf = (text: string) => stripVTControlCharacters(text).length
+  const widths: number[] = []
+  for (const row of rows)
+    row.forEach((text, column) => (widths[column] = Math.max(widths[column] ?? 0, widthOf(text))))
+  const pad = (text: string, column: number) => text + ' '.repeat((widths[column] ?? 0) - widthOf(text))
+  return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n')
+}

@@ -1,0 +1,49 @@
+import { type BrowserWindow, dialog, ipcMain, shell } from 'electron'
+import { CALL_CHANNEL } from '../../src-shared/api/bridge.ts'
+import { DESKTOP_INPUTS, type DesktopMethod, type Handlers } from '../../src-shared/api/contract.ts'
+import { dispatcher } from '../../src-shared/api/dispatch.ts'
+import { toReply } from '../../src-shared/reply.ts'
+import type { Service } from '../service/service.ts'
+import { PAGE } from './window.ts'
+
+const filters = [{ name: 'Run specs', extensions: ['yaml', 'yml', 'json'] }]
+
+function desktopHandlers(window: BrowserWindow): Handlers<DesktopMethod> {
+  return {
+    async choosePath({ purpose }) {
+      if (purpose === 'save-spec')
+        return (await dialog.showSaveDialog(window, { filters, defaultPath: 'run.yaml' })).filePath || null
+      const { filePaths } = await dialog.showOpenDialog(
+        window,
+        purpose === 'open-spec' ? { filters, properties: ['openFile'] } : { properties: ['openDirectory'] },
+      )
+      return filePaths[0] ?? null
+    },
+    async reveal({ path }) {
+      shell.showItemInFolder(path)
+      return null
+    },
+  }
+}
+
+/** Calls that read the environment wait for `environmentLoaded`; the rest answer at once. */
+const NEED_ENVIRONMENT = new Set([
+  'launch',
+  'launchDemo',
+  'previewLaunch',
+  'apply',
+  'settings',
+  'sandboxStatus',
+  'testConnection',
+])
+
+export function serveIpc(window: BrowserWindow, service: Service, environmentLoaded: Promise<void>): void {
+  const desktop = dispatcher<DesktopMethod>(DESKTOP_INPUTS, desktopHandlers(window))
+  ipcMain.handle(CALL_CHANNEL, ({ senderFrame }, method, input) =>
+    toReply(async () => {
+      if (senderFrame?.url !== PAGE) throw new Error('Only the app may call the host')
+      if (NEED_ENVIRONMENT.has(method)) await environmentLoaded
+      return Object.hasOwn(DESKTOP_INPUTS, method) ? desktop(method, input) : service.call(method, input)
+    }),
+  )
+}

@@ -1,0 +1,58 @@
+import { mkdirSync } from 'node:fs'
+import { app, dialog, nativeTheme } from 'electron'
+import { NOTICE_CHANNEL } from '../../src-shared/api/bridge.ts'
+import type { Notice } from '../../src-shared/api/contract.ts'
+import { messageOf } from '../../src-shared/errors.ts'
+import { homePaths } from '../service/home.ts'
+import { Service } from '../service/service.ts'
+import { serveIpc } from './ipc.ts'
+import { openKeyStore } from './keyring.ts'
+import { installMenu } from './menu.ts'
+import { notifyOfQuestions } from './notifications.ts'
+import { guardQuit } from './quit.ts'
+import { createWindow, lockDownPages } from './window.ts'
+
+const home = homePaths()
+
+/** An app started from a launcher has none of the PATH or the keys that the person's terminal has. */
+async function loadLoginEnvironment(): Promise<void> {
+  // A shell sets SHLVL, so the environment is already the one that the person chose.
+  if (process.env.SHLVL) return
+  const { shellEnv } = await import('shell-env')
+  const login = await shellEnv()
+  Object.assign(process.env, { ...login, ...process.env }, { PATH: login.PATH ?? process.env.PATH })
+}
+
+async function start(): Promise<void> {
+  const service = new Service({ attended: true, home, keys: await openKeyStore(home.keys) })
+  const applyTheme = async () => {
+    nativeTheme.themeSource = (await service.call('settings', {}).catch(() => undefined))?.theme ?? 'system'
+  }
+  await applyTheme()
+
+  const window = createWindow()
+  const send = (notice: Notice) => {
+    if (!window.isDestroyed()) window.webContents.send(NOTICE_CHANNEL, notice)
+  }
+  serveIpc(window, service, loadLoginEnvironment())
+  installMenu(send)
+  guardQuit(service, window)
+  notifyOfQuestions(service, window, send)
+  service.changes.listen((notice) => {
+    if (notice.settings) void applyTheme()
+    send(notice)
+  })
+  service.runs.follow()
+}
+
+mkdirSync(home.root, { recursive: true, mode: 0o700 })
+app.setPath('userData', home.browser)
+lockDownPages()
+// Not awaited: Electron does not become ready until this module has finished loading.
+app
+  .whenReady()
+  .then(start)
+  .catch((error) => {
+    dialog.showErrorBox('Treeline could not start', messageOf(error))
+    app.exit(1)
+  })

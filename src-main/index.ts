@@ -1,0 +1,34 @@
+import type { SpecInput } from '../src-shared/run/spec.ts'
+import type { Summary } from '../src-shared/view/summary.ts'
+import { Service } from './service/service.ts'
+
+export { InputError } from '../src-shared/errors.ts'
+export type {
+  CheckContext,
+  CheckFunction,
+  WorkerContext,
+  WorkerFunction,
+} from '../src-shared/run/functions.ts'
+export type { NodeSummary, Summary } from '../src-shared/view/summary.ts'
+
+export interface SuperviseOptions extends SpecInput {
+  /** The run directory, which must be new or empty. By default, one among Treeline's own data. */
+  dir?: string
+  /** Cancels the run. It still gets its receipt, and `supervise` still resolves. */
+  signal?: AbortSignal
+}
+
+/**
+ * Runs a spec to its end. Failed work resolves, with its status and reason in the summary. It rejects
+ * with an InputError for a wrong spec, and with another error if the run could not be recorded.
+ */
+export async function supervise({ dir, signal, ...spec }: SuperviseOptions): Promise<Summary> {
+  signal?.throwIfAborted()
+  const service = new Service({ attended: false })
+  const { run } = await service.call('launch', { spec, dir })
+  const cancel = () => void service.cancelOwnRuns('Cancelled by the caller')
+  if (signal?.aborted) cancel()
+  signal?.addEventListener('abort', cancel)
+  await service.runs.ended(run).finally(() => signal?.removeEventListener('abort', cancel))
+  return service.call('summary', { run, nodes: true })
+}

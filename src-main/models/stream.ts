@@ -1,0 +1,145 @@
+import { createAnthropic } from '@ai-sdk/anthropic'
+import { createOpenAI } from '@ai-sdk/openai'
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible'
+import {
+  APICallError,
+  jsonSchema,
+  type LanguageModelUsage,
+  type ModelMessage,
+  RetryError,
+  streamText,
+} from 'ai'
+import { messageOf } from '../../src-shared/errors.ts'
+import type { TokenCounts } from '../../src-shared/run/usage.ts'
+import type { Model } from './catalog.ts'
+import { describeFailure } from './provider-error.ts'
+
+export interface ToolDefinition {
+  name: string
+  description: string
+  /** JSON Schema */
+  parameters: object
+}
+
+export interface ModelRequest {
+  system: string
+  messages: ModelMessage[]
+  tools: ToolDefinition[]
+}
+
+export interface ToolCall {
+  id: string
+  name: string
+  input: unknown
+}
+
+export interface ModelReply {
+  ending: 'done' | 'interrupted' | 'failed'
+  error?: string
+  text: string
+  toolCalls: ToolCall[]
+  /** The reply as the next request must repeat it. */
+  messages: ModelMessage[]
+  /** It stopped at the limit on output. */
+  truncated: boolean
+  /** Absent if the provider may have billed the call but did not say for how much. */
+  tokens: TokenCounts | undefined
+}
+
+interface StreamOptions {
+  maxOutputTokens: number
+  signal: AbortSignal
+  onText(channel: 'reply' | 'reasoning', text: string): void
+}
+
+const NO_TOKENS: TokenCounts = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 }
+
+// The SDK would print these to the console, in the middle of the CLI's output.
+Object.assign(globalThis, { AI_SDK_LOG_WARNINGS: false })
+
+function languageModel({ id, endpoint }: Model) {
+  // An empty key stops the SDK from reading one out of the environment and sending it to this URL.
+  const settings = { baseURL: endpoint.url, apiKey: endpoint.key ?? '' }
+  if (endpoint.api === 'anthropic') return createAnthropic(settings)(id)
+  if (endpoint.api === 'openai') return createOpenAI(settings)(id)
+  return createOpenAICompatible({ ...settings, name: 'compatible', includeUsage: true })(id)
+}
+
+function tokensOf({
+  inputTokens,
+  outputTokens,
+  inputTokenDetails,
+}: LanguageModelUsage): TokenCounts | undefined {
+  // No real call has an input of nothing.
+  if (!inputTokens || outputTokens === undefined) return undefined
+  const { cacheReadTokens = 0, cacheWriteTokens = 0 } = inputTokenDetails
+  return { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens }
+}
+
+function failure(model: Model, thrown: unknown, answered: boolean): Pick<ModelReply, 'error' | 'tokens'> {
+  const error = RetryError.isInstance(thrown) ? thrown.lastError : thrown
+  if (APICallError.isInstance(error) && !answered && error.statusCode !== 200) {
+    return { error: describeFailure(model.endpoint, error.statusCode, error), tokens: NO_TOKENS }
+  }
+  const detail = (error as { message?: string } | undefined)?.message ?? messageOf(error)
+  return { error: `${model.endpoint.id} broke off its reply: ${detail}`, tokens: undefined }
+}
+
+/** One call. It does not throw: whatever happens, the reply says what is known of its cost. */
+export async function streamReply(
+  model: Model,
+  request: ModelRequest,
+  options: StreamOptions,
+): Promise<ModelReply> {
+  const reply: ModelReply = {
+    ending: 'done',
+    text: '',
+    toolCalls: [],
+    messages: [],
+    truncated: false,
+    tokens: undefined,
+  }
+  let answered = false
+  try {
+    const result = streamText({
+      model: languageModel(model),
+      instructions: request.system,
+      messages: request.messages,
+      tools: Object.fromEntries(
+        request.tools.map(({ name, description, parameters }) => [
+          name,
+          { description, inputSchema: jsonSchema(parameters) },
+        ]),
+      ),
+      maxOutputTokens: options.maxOutputTokens,
+      abortSignal: options.signal,
+      providerOptions: {
+        anthropic: { cacheControl: { type: 'ephemeral' } },
+        openai: { store: false, strictJsonSchema: false },
+      },
+      // Errors are read from the stream below.
+      onError: () => {},
+    })
+    for await (const part of result.stream) {
+      if (part.type === 'error') throw part.error
+      if (part.type === 'start-step') answered = true
+      else if (part.type === 'reasoning-delta') options.onText('reasoning', part.text)
+      else if (part.type === 'text-delta') {
+        reply.text += part.text
+        options.onText('reply', part.text)
+      } else if (part.type === 'tool-call') {
+        reply.toolCalls.push({ id: part.toolCallId, name: part.toolName, input: part.input })
+      } else if (part.type === 'finish-step') {
+        reply.tokens = tokensOf(part.usage)
+        reply.truncated = part.finishReason === 'length'
+      }
+    }
+    reply.messages = (await result.responseMessages).filter(({ role }) => role === 'assistant')
+    return reply
+  } catch (error) {
+    const messages: ModelMessage[] = reply.text.trim() ? [{ role: 'assistant', content: reply.text }] : []
+    const cut = { ...reply, toolCalls: [], messages }
+    if (options.signal.aborted) return { ...cut, ending: 'interrupted' }
+    return { ...cut, ending: 'failed', ...failure(model, error, answered) }
+  }
+}

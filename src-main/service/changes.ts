@@ -1,0 +1,45 @@
+import type { Notice } from '../../src-shared/api/contract.ts'
+
+const FRAME_MS = 16
+
+type Changed = Extract<Notice, { type: 'changed' }>
+
+/** Gathers changes into at most one notice a frame. The first after a quiet spell goes out at once. */
+export class Changes {
+  readonly #listeners = new Set<(notice: Changed) => void>()
+  readonly #runs = new Set<string>()
+  #settings = false
+  #timer: NodeJS.Timeout | undefined
+  #lastSent = 0
+
+  listen(listener: (notice: Changed) => void): () => void {
+    this.#listeners.add(listener)
+    return () => this.#listeners.delete(listener)
+  }
+
+  run(dir: string): void {
+    this.#runs.add(dir)
+    this.#schedule()
+  }
+
+  settings(): void {
+    this.#settings = true
+    this.#schedule()
+  }
+
+  #schedule(): void {
+    this.#timer ??= setTimeout(
+      () => this.#send(),
+      Math.max(0, this.#lastSent + FRAME_MS - performance.now()),
+    ).unref()
+  }
+
+  #send(): void {
+    const notice: Changed = { type: 'changed', runs: [...this.#runs], settings: this.#settings }
+    this.#runs.clear()
+    this.#settings = false
+    this.#timer = undefined
+    this.#lastSent = performance.now()
+    for (const listener of this.#listeners) listener(notice)
+  }
+}

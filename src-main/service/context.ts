@@ -1,0 +1,14 @@
+import type { Registry } from '../library/registry.ts'
+import type { Home } from './home.ts'
+import type { OpenRuns } from './open-runs.ts'
+import type { SettingsStore } from './settings.ts'
+
+/** The parts of the service, as its handlers see them. */
+export interface Context {
+  home: Home
+  registry: Registry
+  runs: OpenRuns
+  settings: SettingsStore
+  /** Whether a person is present to approve commands. */
+  attended: boolean
+}

@@ -1,0 +1,24 @@
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import envPaths from 'env-paths'
+
+/** Treeline's own data. */
+export function homePaths(
+  root = resolve(process.env.TREELINE_HOME || envPaths('treeline', { suffix: '' }).data),
+) {
+  return {
+    root,
+    runs: join(root, 'runs'),
+    workspaces: join(root, 'workspaces'),
+    demos: join(root, 'demos'),
+    settings: join(root, 'settings.json'),
+    keys: join(root, 'keys.json'),
+    browser: join(root, 'browser'),
+  }
+}
+
+export type Home = ReturnType<typeof homePaths>
+
+/** A path as people type it, where `~` is their home. */
+export const resolvePath = (base: string, path: string): string =>
+  resolve(base, path.replace(/^~(?=$|\/)/, homedir()))

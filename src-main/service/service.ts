@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto'
+import {
+  type Call,
+  type Handlers,
+  SERVICE_INPUTS,
+  type ServiceMethod,
+} from '../../src-shared/api/contract.ts'
+import { dispatcher } from '../../src-shared/api/dispatch.ts'
+import { Registry } from '../library/registry.ts'
+import { Changes } from './changes.ts'
+import type { Context } from './context.ts'
+import { type Home, homePaths } from './home.ts'
+import { OpenRuns } from './open-runs.ts'
+import { readingHandlers } from './reading.ts'
+import { type KeyStore, memoryKeys, SettingsStore } from './settings.ts'
+
+interface ServiceOptions {
+  /** Whether a person is present to approve commands. */
+  attended: boolean
+  home?: Home
+  keys?: KeyStore
+}
+
+/** Handlers whose code is loaded when one is first called, so that `treeline show` does not wait for the runtime. */
+function lazily<Methods extends ServiceMethod>(
+  methods: Methods[],
+  load: () => Promise<Handlers<NoInfer<Methods>>>,
+) {
+  const handlerFor = (method: Methods) => async (input: never) => (await load())[method](input)
+  return Object.fromEntries(methods.map((method) => [method, handlerFor(method)])) as Handlers<Methods>
+}
+
+/** The API contract, implemented once. The window, the CLI and the library are doors to this. */
+export class Service {
+  readonly call: Call<ServiceMethod>
+  readonly changes = new Changes()
+  readonly runs: OpenRuns
+
+  constructor({ attended, home = homePaths(), keys = memoryKeys() }: ServiceOptions) {
+    const registry = new Registry(home.runs)
+    const settings = new SettingsStore(home, keys, this.changes)
+    const runs = new OpenRuns(registry, this.changes)
+    const context: Context = { home, registry, runs, settings, attended }
+    this.runs = runs
+    this.call = dispatcher<ServiceMethod>(SERVICE_INPUTS, {
+      ...readingHandlers(runs),
+      ...settings.handlers,
+      ...lazily(['command', 'apply'], async () => (await import('./acting.ts')).actingHandlers(runs)),
+      ...lazily(['launch', 'launchDemo', 'previewLaunch', 'sandboxStatus'], async () =>
+        (await import('./launching.ts')).launchingHandlers(context),
+      ),
+      ...lazily(['loadSpec', 'saveSpec'], async () => (await import('./spec-file.ts')).specFileHandlers),
+    })
+  }
+
+  /** Cancels every run that this process owns, and waits for their receipts. */
+  async cancelOwnRuns(reason: string): Promise<void> {
+    const cancelled = [...this.runs.owned.values()].map(async ({ desk, finished }) => {
+      await desk
+        .handle({ id: randomUUID(), verb: 'cancel_worker', input: { worker: 'root', reason } })
+        .catch(() => {})
+      await finished
+    })
+    await Promise.allSettled(cancelled)
+  }
+}

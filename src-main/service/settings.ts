@@ -1,0 +1,112 @@
+import { mkdir, readFile } from 'node:fs/promises'
+import { z } from 'zod'
+import { type Handlers, themeSchema } from '../../src-shared/api/contract.ts'
+import { InputError, messageOf, parseInput } from '../../src-shared/errors.ts'
+import { type Provider, providerIdSchema, providerSchema } from '../../src-shared/run/provider.ts'
+import { builtInProviders, Catalog, type KeyProvider } from '../models/catalog.ts'
+import { listModels } from '../models/connection-test.ts'
+import { ifMissing, prettyJson, writeDurably } from '../store/files.ts'
+import type { Changes } from './changes.ts'
+import type { Home } from './home.ts'
+
+export interface KeyStore extends KeyProvider {
+  /** Whether keys outlast this process. */
+  readonly persistent: boolean
+  set(provider: string, key: string | null): Promise<void>
+}
+
+export function memoryKeys(): KeyStore {
+  const keys = new Map<string, string | null>()
+  return {
+    persistent: false,
+    get: (id) => keys.get(id) ?? undefined,
+    set: async (id, key) => void keys.set(id, key),
+  }
+}
+
+const storedSchema = z.looseObject({
+  theme: themeSchema.default('system'),
+  providers: z.record(providerIdSchema, providerSchema).default({}),
+})
+type Stored = z.output<typeof storedSchema>
+
+/** settings.json, and the keys that go with its providers. */
+export class SettingsStore {
+  readonly #home: Home
+  readonly #keys: KeyStore
+  readonly #changes: Changes
+  #saved: Promise<unknown> = Promise.resolve()
+
+  constructor(home: Home, keys: KeyStore, changes: Changes) {
+    this.#home = home
+    this.#keys = keys
+    this.#changes = changes
+  }
+
+  async catalog(fromSpec?: Record<string, Provider>): Promise<Catalog> {
+    return new Catalog((await this.#read()).providers, this.#keys, fromSpec)
+  }
+
+  readonly handlers: Handlers<'settings' | 'setTheme' | 'saveProvider' | 'saveKey' | 'testConnection'> = {
+    settings: async () => {
+      const builtIn = builtInProviders()
+      const providers = [...(await this.catalog()).endpoints.values()]
+        .map(({ key: _secret, ...endpoint }) => ({
+          ...endpoint,
+          builtIn: Object.hasOwn(builtIn, endpoint.id),
+        }))
+        .sort((a, b) => Number(b.builtIn) - Number(a.builtIn))
+      return {
+        theme: (await this.#read()).theme,
+        providers,
+        keyring: this.#keys.persistent,
+        home: this.#home.root,
+      }
+    },
+
+    setTheme: ({ theme }) => this.#update((stored) => ({ ...stored, theme })),
+
+    saveProvider: async ({ id, provider }) => {
+      if (Object.hasOwn(builtInProviders(), id))
+        throw new InputError({ field: 'id', message: `${id} is built in` })
+      // A key belongs to the URL that it was given for.
+      if ((await this.#read()).providers[id]?.url !== provider?.url) await this.#keys.set(id, null)
+      return this.#update(({ providers: { [id]: _old, ...others }, ...stored }) => ({
+        ...stored,
+        providers: provider ? { ...others, [id]: provider } : others,
+      }))
+    },
+
+    saveKey: async ({ id, key }) => {
+      await this.#keys.set(id, key)
+      this.#changes.settings()
+      return null
+    },
+
+    testConnection: async ({ id }) => ({
+      models: await listModels((await this.catalog()).resolve(`${id}/any`, 'key').endpoint),
+    }),
+  }
+
+  async #read(): Promise<Stored> {
+    const file = this.#home.settings
+    const bytes = await readFile(file).catch(ifMissing)
+    try {
+      return parseInput(storedSchema, bytes ? JSON.parse(new TextDecoder().decode(bytes)) : {})
+    } catch (error) {
+      throw new InputError({ file, message: messageOf(error) })
+    }
+  }
+
+  #update(change: (stored: Stored) => Stored): Promise<null> {
+    const save = async () => {
+      await mkdir(this.#home.root, { recursive: true, mode: 0o700 })
+      await writeDurably(this.#home.settings, prettyJson(change(await this.#read())))
+      this.#changes.settings()
+      return null
+    }
+    const saved = this.#saved.then(save, save)
+    this.#saved = saved
+    return saved
+  }
+}

@@ -1,0 +1,37 @@
+import { randomUUID } from 'node:crypto'
+import { open, rename, rm, writeFile } from 'node:fs/promises'
+import { dirname } from 'node:path'
+
+export const errorCode = (error: unknown): string | undefined =>
+  (error as NodeJS.ErrnoException | undefined)?.code
+
+/** For `.catch()`: a file that is not there gives `undefined`, and any other error stands. */
+export function ifMissing(error: unknown): undefined {
+  if (errorCode(error) !== 'ENOENT' && errorCode(error) !== 'ENOTDIR') throw error
+}
+
+export async function syncDirectory(path: string): Promise<void> {
+  // Windows cannot open a directory, and has no need to.
+  if (process.platform === 'win32') return
+  const directory = await open(path)
+  await directory.sync().finally(() => directory.close())
+}
+
+/** The file appears whole or not at all. Its name is durable once its directory is synced. */
+export async function writeWhole(path: string, data: string | Buffer, mode?: number): Promise<void> {
+  const draft = `${path}.${randomUUID()}.tmp`
+  try {
+    await writeFile(draft, data, { flush: true, mode })
+    await rename(draft, path)
+  } catch (error) {
+    await rm(draft, { force: true })
+    throw error
+  }
+}
+
+export async function writeDurably(path: string, data: string | Buffer, mode?: number): Promise<void> {
+  await writeWhole(path, data, mode)
+  await syncDirectory(dirname(path))
+}
+
+export const prettyJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`

@@ -1,0 +1,131 @@
+import { open } from 'node:fs/promises'
+import { join } from 'node:path'
+import { eventSchema, type RunEvent } from '../../src-shared/run/events.ts'
+import type { Problem } from '../../src-shared/run/manifest.ts'
+import { fold } from '../../src-shared/view/fold.ts'
+import { cell } from '../../src-shared/view/table.ts'
+import type { RunView } from '../../src-shared/view/view.ts'
+import { claimedHash } from './chain.ts'
+import { JOURNAL } from './layout.ts'
+
+const NEWLINE = 0x0a
+const CHUNK_BYTES = 1 << 18
+const LONGEST_LINE = 16 << 20
+const MOST_PROBLEMS = 100
+
+/** An event, or what is wrong with the line. */
+export function parseLine(text: string): RunEvent | string {
+  let json: unknown
+  try {
+    json = JSON.parse(text)
+  } catch {
+    return 'is not valid JSON'
+  }
+  const parsed = eventSchema.safeParse(json)
+  if (parsed.success) return parsed.data
+  const [issue] = parsed.error.issues
+  const type = (json as { type?: unknown } | null)?.type
+  if (issue?.path[0] === 'type' && typeof type === 'string')
+    return `has an unknown event type, "${type.slice(0, 60)}"`
+  return `is not a valid event: ${issue?.path.join('.')}: ${issue?.message}`
+}
+
+export interface JournalReading {
+  view: RunView
+  problems: Problem[]
+  /** Sees each line, without its newline, once it is folded. The bytes are reused afterwards. */
+  onLine?(line: Buffer, event: RunEvent | undefined): void
+  /** Called between chunks. */
+  onProgress?(): void
+}
+
+/** Folds the lines past `view.bytes`. Returns the size of the last line if it has no newline yet. */
+export async function foldJournal(dir: string, reading: JournalReading): Promise<number> {
+  const { view, problems } = reading
+  const report = (message: string) => {
+    if (problems.length < MOST_PROBLEMS) problems.push({ file: JOURNAL, line: view.events.rows, message })
+  }
+  let seqShift = 0
+  const foldLine = (parsed: RunEvent | string, end: number) => {
+    const event = typeof parsed === 'string' ? undefined : parsed
+    const shift = event ? event.seq - (view.events.rows + 1) : seqShift
+    const misfit = fold(view, event, end)
+    if (typeof parsed === 'string') report(parsed)
+    else if (shift !== seqShift) report(`has seq ${view.events.rows + shift}: a line is missing or repeated`)
+    else if (misfit) report(misfit)
+    seqShift = shift
+    return event
+  }
+
+  const file = await open(join(dir, JOURNAL))
+  try {
+    let buffer = Buffer.allocUnsafe(CHUNK_BYTES)
+    let position = view.bytes
+    let carried = 0
+    let overlong = false
+    for (;;) {
+      const { bytesRead } = await file.read(buffer, carried, buffer.length - carried, position + carried)
+      if (bytesRead === 0) return position + carried - view.bytes
+      const chunk = buffer.subarray(0, carried + bytesRead)
+      let start = 0
+      for (let end = chunk.indexOf(NEWLINE, carried); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+        const parsed = overlong ? 'is longer than 16 MiB' : parseLine(chunk.toString('utf8', start, end))
+        const event = foldLine(parsed, position + end + 1)
+        reading.onLine?.(chunk.subarray(start, end), event)
+        overlong = false
+        start = end + 1
+      }
+      if (chunk.length - start >= LONGEST_LINE) {
+        overlong = true
+        start = chunk.length
+      }
+      position += start
+      carried = chunk.length - start
+      if (carried === buffer.length) buffer = Buffer.allocUnsafe(buffer.length * 2)
+      chunk.copy(buffer, 0, start)
+      reading.onProgress?.()
+    }
+  } finally {
+    await file.close()
+  }
+}
+
+/** Reads events that the view has folded, by seq. Lines that lie close together share one read. */
+export async function readEvents(dir: string, view: RunView, seqs: number[]): Promise<Map<number, RunEvent>> {
+  const { rows, columns } = view.events
+  const startOf = (seq: number) => (seq <= rows ? cell(columns.offset, seq - 1) : view.bytes)
+  const wanted = [...new Set(seqs)].filter((seq) => columns.type[seq - 1]).sort((a, b) => a - b)
+  const events = new Map<number, RunEvent>()
+  if (wanted.length === 0) return events
+
+  const groups: number[][] = []
+  for (const seq of wanted) {
+    const group = groups.at(-1)
+    if (group && startOf(seq) - startOf(cell(group, 0)) < CHUNK_BYTES) group.push(seq)
+    else groups.push([seq])
+  }
+  const file = await open(join(dir, JOURNAL))
+  try {
+    for (const group of groups) {
+      const from = startOf(cell(group, 0))
+      const buffer = Buffer.alloc(startOf(cell(group, group.length - 1) + 1) - from)
+      await file.read(buffer, 0, buffer.length, from)
+      for (const seq of group) {
+        const event = parseLine(buffer.toString('utf8', startOf(seq) - from, startOf(seq + 1) - from))
+        if (typeof event !== 'string') events.set(seq, Object.assign(event, { seq }))
+      }
+    }
+  } finally {
+    await file.close()
+  }
+  return events
+}
+
+/** The hash that the view's last line claims. */
+export async function readLastDigest(dir: string, view: RunView): Promise<string> {
+  const from = cell(view.events.columns.offset, view.events.rows - 1)
+  const file = await open(join(dir, JOURNAL))
+  const line = Buffer.alloc(view.bytes - from - 1)
+  await file.read(line, 0, line.length, from).finally(() => file.close())
+  return claimedHash(line) ?? ''
+}

@@ -1,0 +1,64 @@
+import type { EventOf, NewEvent, RunEvent, Value } from '../../src-shared/run/events.ts'
+import type { Journal } from './journal.ts'
+
+type WithoutNode<Event> = Event extends { node: string } ? Omit<Event, 'node'> : never
+export type NodeEvent = WithoutNode<NewEvent<RunEvent>>
+type TextChannel = EventOf<'text'>['channel']
+
+const COALESCE_MS = 50
+const CHUNK_LENGTH = 4000
+
+/** One node's way into the journal. It gathers streamed text, and keeps it in order with the node's events. */
+export class NodeLog {
+  readonly journal: Journal
+  readonly node: string
+  #channel: TextChannel = 'reply'
+  #text = ''
+  #timer: NodeJS.Timeout | undefined
+  #ids = 0
+
+  constructor(journal: Journal, node: string) {
+    this.journal = journal
+    this.node = node
+  }
+
+  /** An id for a call, unique in the run. Providers' own ids can repeat. */
+  nextId(): string {
+    return `${this.node}.${++this.#ids}`
+  }
+
+  value(text: string): Value {
+    return this.journal.value(text)
+  }
+
+  append(event: NodeEvent): void {
+    this.#flush(true)
+    this.journal.append({ node: this.node, ...event })
+  }
+
+  commit(event: NodeEvent): Promise<void> {
+    this.#flush(true)
+    return this.journal.commit({ node: this.node, ...event })
+  }
+
+  stream(channel: TextChannel, text: string): void {
+    if (channel !== this.#channel) this.#flush(true)
+    this.#channel = channel
+    this.#text += text
+    this.#timer ??= setTimeout(() => this.#flush(false), COALESCE_MS)
+  }
+
+  #flush(toTheEnd: boolean): void {
+    if (!this.#text && !this.#timer) return
+    clearTimeout(this.#timer)
+    this.#timer = undefined
+    const { redactor } = this.journal
+    const text = redactor.text(this.#text)
+    const end = text.length - (toTheEnd ? 0 : redactor.undecidedTail(text))
+    for (let start = 0; start < end; start += CHUNK_LENGTH) {
+      const chunk = text.slice(start, Math.min(end, start + CHUNK_LENGTH))
+      this.journal.append({ node: this.node, type: 'text', channel: this.#channel, text: chunk })
+    }
+    this.#text = text.slice(end)
+  }
+}

@@ -1,0 +1,49 @@
+import { mkdir, readdir, readFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { InputError, messageOf } from '../../src-shared/errors.ts'
+import { type Manifest, manifestSchema } from '../../src-shared/run/manifest.ts'
+import { receiptOf } from '../../src-shared/view/receipt.ts'
+import { sha256 } from './digest.ts'
+import { errorCode, prettyJson, syncDirectory, writeDurably } from './files.ts'
+import { type Journal, StorageError } from './journal.ts'
+import { BLOBS, MANIFEST, RECEIPT } from './layout.ts'
+import type { Redactor } from './redactor.ts'
+
+/** Refuses a place for a new run unless it is empty or absent, so that nothing is ever overwritten. */
+export async function requireUnused(dir: string): Promise<void> {
+  const entries = await readdir(dir).catch((error) => {
+    if (errorCode(error) === 'ENOENT') return []
+    throw new InputError(`${dir} cannot be a run directory: ${messageOf(error)}`)
+  })
+  if (entries.length > 0) throw new InputError(`${dir} is not empty. A new run needs an empty or new folder.`)
+}
+
+/** Returns the manifest as stored, and the digest of its file. */
+export async function createRunDirectory(dir: string, manifest: Manifest, redactor: Redactor) {
+  const { value } = redactor.json(manifest)
+  const text = prettyJson(value)
+  try {
+    await mkdir(dir, { recursive: true })
+    // Of two launches into one folder, only one creates this.
+    await mkdir(join(dir, BLOBS))
+    await writeDurably(join(dir, MANIFEST), text)
+    await syncDirectory(dirname(dir))
+  } catch (error) {
+    throw errorCode(error) === 'EEXIST'
+      ? new InputError(`${dir} already holds a run`)
+      : new StorageError(dir, error)
+  }
+  return { manifest: value, digest: sha256(text) }
+}
+
+export async function readManifest(dir: string): Promise<Manifest> {
+  return manifestSchema.parse(JSON.parse(await readFile(join(dir, MANIFEST), 'utf8')))
+}
+
+/** Call once `run.ended` is committed. */
+export async function writeReceipt(dir: string, manifest: Manifest, journal: Journal): Promise<void> {
+  const receipt = prettyJson(receiptOf(manifest, journal.view, journal.digest))
+  await writeDurably(join(dir, RECEIPT), receipt).catch((error) => {
+    throw new StorageError(dir, error)
+  })
+}

@@ -1,0 +1,65 @@
+import { modelWorkerSchema, type Spec, type WorkerSpec } from '../../src-shared/run/spec.ts'
+import { VERBS, type Verb, type Verbs } from '../../src-shared/run/verbs.ts'
+import type { Agent } from '../agents/agent.ts'
+import { defineTool, type Tool } from '../agents/tool.ts'
+import type { Model } from '../models/catalog.ts'
+import { supervisorBriefing } from './briefings.ts'
+import type { Scope } from './scope.ts'
+import { NO_CLAIM } from './shares.ts'
+import type { Hire } from './staffing.ts'
+import { verbsFor } from './verbs.ts'
+
+export function supervisorFor(spec: Spec, scope: Scope): Hire {
+  const verbs = verbsFor(scope, 'supervisor')
+  const model = scope.staffing.supervisorModel
+  if (model)
+    return { agent: modelSupervisor(spec, scope, model, verbs), claim: scope.staffing.claimFor(model, {}) }
+  return { agent: spec.plan ? planSupervisor(spec.plan, verbs) : personSupervisor(scope), claim: NO_CLAIM }
+}
+
+function planSupervisor(plan: WorkerSpec[], verbs: Verbs): Agent {
+  return {
+    profile: { agent: 'plan' },
+    async run({ signal }) {
+      await Promise.all(plan.map((worker) => verbs.spawn_worker(worker)))
+      while ((await verbs.await_event({}, signal)).liveWorkers > 0);
+      signal.throwIfAborted()
+    },
+  }
+}
+
+/** The person's verbs arrive as commands. This only holds the run open until they stop it. */
+function personSupervisor(scope: Scope): Agent {
+  return {
+    profile: { agent: 'person' },
+    async run({ signal }) {
+      while (!scope.stopped) await scope.mailbox.wait(signal)
+      signal.throwIfAborted()
+    },
+  }
+}
+
+function toolFor(verb: Verb, verbs: Verbs): Tool {
+  const input = verb === 'spawn_worker' ? modelWorkerSchema : VERBS[verb].input
+  return defineTool(verb, { description: VERBS[verb].description, input }, async (given, _, signal) => {
+    const text = JSON.stringify(await verbs[verb](given as never, signal))
+    const { result, reason = '' } = given as { result?: string; reason?: string }
+    return { text, result: verb === 'stop' ? reason : result }
+  })
+}
+
+function modelSupervisor(spec: Spec, { staffing }: Scope, model: Model, verbs: Verbs): Agent {
+  const { modelAgent, TOOLS } = staffing.kit
+  const coordination = (Object.keys(VERBS) as Verb[]).map((verb) => toolFor(verb, verbs))
+  return modelAgent({
+    model,
+    briefing: supervisorBriefing(spec, staffing.workerModels),
+    instructions: typeof spec.supervisor === 'object' ? spec.supervisor.instructions : undefined,
+    tools: [...coordination, ...(spec.workspace ? [TOOLS.read, TOOLS.search] : [])],
+    // Models often end their turn to wait. That must not abandon the workers.
+    async whenIdle(signal) {
+      const news = await verbs.await_event({}, signal).catch(() => undefined)
+      return news?.events.length || news?.liveWorkers ? JSON.stringify(news) : undefined
+    },
+  })
+}

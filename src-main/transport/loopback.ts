@@ -1,0 +1,35 @@
+import { once } from 'node:events'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { messageOf } from '../../src-shared/errors.ts'
+
+export const LOOPBACK = '127.0.0.1'
+
+export interface Listener extends AsyncDisposable {
+  port: number
+}
+
+/** Serves HTTP on a free loopback port. Disposal lets the requests in hand finish. */
+export async function listen(
+  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
+): Promise<Listener> {
+  const inHand = new Set<Promise<unknown>>()
+  const server = createServer((request, response) => {
+    const closed = new Promise((resolve) => response.once('close', resolve))
+    inHand.add(closed)
+    void closed.then(() => inHand.delete(closed))
+    handle(request, response).catch((error) => {
+      if (!response.headersSent) response.writeHead(500)
+      response.end(messageOf(error))
+    })
+  })
+  await once(server.listen(0, LOOPBACK), 'listening')
+  return {
+    port: (server.address() as AddressInfo).port,
+    async [Symbol.asyncDispose]() {
+      server.close()
+      await Promise.all(inHand)
+      server.closeAllConnections()
+    },
+  }
+}

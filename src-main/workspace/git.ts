@@ -1,0 +1,99 @@
+import { execFile } from 'node:child_process'
+import { mkdir, writeFile } from 'node:fs/promises'
+import { devNull } from 'node:os'
+import { join } from 'node:path'
+import { errorCode } from '../store/files.ts'
+
+const LARGEST_OUTPUT = 64 << 20
+
+export class GitError extends Error {
+  readonly exitCode: unknown
+
+  constructor(message: string, exitCode: unknown) {
+    super(message)
+    this.exitCode = exitCode
+  }
+}
+
+export type Git = (args: string[], input?: string | Buffer) => Promise<Buffer>
+
+function gitWith(cwd: string, env: NodeJS.ProcessEnv): Git {
+  return (args, input) =>
+    new Promise((resolve, reject) => {
+      const options = { cwd, env, encoding: 'buffer', maxBuffer: LARGEST_OUTPUT } as const
+      const child = execFile(
+        'git',
+        ['-c', 'core.fsmonitor=false', ...args],
+        options,
+        (error, stdout, stderr) => {
+          if (!error) return resolve(stdout)
+          const cause = {
+            ENOENT: 'git is not installed, or not on the PATH',
+            ERR_CHILD_PROCESS_STDIO_MAXBUFFER: 'the patch or the list of files is larger than 64 MiB',
+          }[errorCode(error) ?? '']
+          reject(new GitError(cause ?? (stderr.toString().trim() || error.message), error.code))
+        },
+      )
+      child.stdin?.on('error', () => {}).end(input)
+    })
+}
+
+/** Git as the user has set it up, for reading their repository. Only commands that write nothing go through it. */
+export function usersGit(cwd: string): Git {
+  const { PATH, HOME, XDG_CONFIG_HOME } = process.env
+  return gitWith(cwd, { PATH, HOME, XDG_CONFIG_HOME, GIT_OPTIONAL_LOCKS: '0' })
+}
+
+/** Git on a directory that Treeline owns. No configuration, hook or filter of the work tree's has a say. */
+export function hostGit(gitDir: string, workTree: string): Git {
+  return gitWith(workTree, {
+    PATH: process.env.PATH,
+    LC_ALL: 'C',
+    GIT_DIR: gitDir,
+    GIT_WORK_TREE: workTree,
+    GIT_CONFIG_GLOBAL: devNull,
+    GIT_CONFIG_NOSYSTEM: '1',
+  })
+}
+
+export const line = (output: Buffer): string => output.toString().trim()
+
+/** File names need not be UTF-8. Latin-1 keeps their bytes, one to a character. */
+export const splitNames = (output: Buffer): string[] => output.toString('latin1').split('\0').slice(0, -1)
+export const joinNames = (names: string[]): Buffer =>
+  Buffer.from(names.map((name) => `${name}\0`).join(''), 'latin1')
+export const readableName = (name: string): string => Buffer.from(name, 'latin1').toString()
+
+const CONFIG = `[core]
+repositoryformatversion = 0
+fsync = none
+[user]
+name = Treeline
+email = treeline@localhost
+[gc]
+auto = 0
+`
+
+/** Outranks .gitattributes, so that what git stores is byte for byte what is on disk. */
+const ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n'
+
+/** Lays out a git directory, which saves `git init` and `git clone` a process each. */
+export async function createGitDir(
+  path: string,
+  from?: { gitDir: string; commit: string; ignored: string[] },
+) {
+  await Promise.all(
+    ['objects/info', 'refs/heads', 'info'].map((dir) => mkdir(join(path, dir), { recursive: true })),
+  )
+  const files: Record<string, string> = {
+    HEAD: 'ref: refs/heads/main\n',
+    config: CONFIG,
+    'info/attributes': ATTRIBUTES,
+  }
+  if (from) {
+    files['objects/info/alternates'] = `${join(from.gitDir, 'objects')}\n`
+    files['refs/heads/main'] = `${from.commit}\n`
+    files['info/exclude'] = `${from.ignored.join('\n')}\n`
+  }
+  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(path, name), text)))
+}

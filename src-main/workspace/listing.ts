@@ -1,0 +1,135 @@
+import { existsSync } from 'node:fs'
+import { lstat, realpath, stat } from 'node:fs/promises'
+import { basename, join, relative, sep } from 'node:path'
+import { InputError } from '../../src-shared/errors.ts'
+import { ifMissing } from '../store/files.ts'
+import { type Git, hostGit, readableName, splitNames, usersGit } from './git.ts'
+import { temporaryGitDir } from './scratch.ts'
+
+/** Left out of snapshots and patches even where no .gitignore says so. */
+export const ALWAYS_IGNORED = ['node_modules', '.venv', '__pycache__', '.pytest_cache']
+
+/** Ignored folders of these names are copied in for workers and checks. */
+const DEPENDENCY_FOLDERS = new Set([
+  'node_modules',
+  '.venv',
+  'venv',
+  'vendor',
+  'bower_components',
+  'Pods',
+  'deps',
+])
+
+const MOST_FILES = 200_000
+const STAT_BATCH = 256
+
+export const untrackedArgs = (ignored: string[]) => [
+  'ls-files',
+  '-z',
+  '--others',
+  '--exclude-standard',
+  // On the command line, these outrank a `!` line in a .gitignore.
+  ...ignored.map((pattern) => `--exclude=${pattern}`),
+]
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
+
+/** The real path of the spec's workspace. */
+export async function requireFolder(path: string): Promise<string> {
+  const found = await stat(path).catch(ifMissing)
+  if (found?.isDirectory()) return realpath(path)
+  throw new InputError({
+    field: 'workspace',
+    message: `${path} ${found ? 'is not a folder' : 'does not exist'}`,
+  })
+}
+
+/**
+ * Keeps the names that are files or links now, and opens up nested repositories, which git lists as one name.
+ * Names are in the form of `splitNames`.
+ */
+export async function expand(folder: string, names: string[], list: (nested: string) => Promise<string[]>) {
+  const files: string[] = []
+  const visit = async (name: string) => {
+    const found = await lstat(Buffer.concat([Buffer.from(folder + sep), Buffer.from(name, 'latin1')])).catch(
+      ifMissing,
+    )
+    if (found?.isFile() || found?.isSymbolicLink()) return void files.push(name)
+    const nested = join(folder, readableName(name))
+    if (!found?.isDirectory() || !existsSync(join(nested, '.git'))) return
+    for (const inner of await list(nested)) files.push(`${name.replace(/\/$/, '')}/${inner}`)
+  }
+  for (let start = 0; start < names.length; start += STAT_BATCH) {
+    await Promise.all(names.slice(start, start + STAT_BATCH).map(visit))
+  }
+  return files.sort()
+}
+
+/** Lists a folder without consulting any .git in it. */
+export async function listUntrusted(folder: string): Promise<string[]> {
+  await using empty = await temporaryGitDir()
+  return await expand(
+    folder,
+    splitNames(await hostGit(empty.path, folder)(untrackedArgs(ALWAYS_IGNORED))),
+    listUntrusted,
+  )
+}
+
+export interface Listing {
+  /** In the form of `splitNames`. */
+  files: string[]
+  dependencies: string[]
+  /** Ignored .env files, which workers may not read from the original either. */
+  envFiles: string[]
+}
+
+/** A folder that its enclosing repository ignores is a plain folder. */
+async function isInRepository(git: Git): Promise<boolean> {
+  const prefix = await git(['rev-parse', '--show-prefix']).catch(() => undefined)
+  if (!prefix) return false
+  return (
+    prefix.toString().trim() === '' ||
+    git(['check-ignore', '-q', '.']).then(
+      () => false,
+      () => true,
+    )
+  )
+}
+
+/** What a snapshot of the user's folder holds: tracked and untracked files as they are now, but no ignored ones. */
+export async function listWorkspace(folder: string, without: string[] = []): Promise<Listing> {
+  await using empty = await temporaryGitDir()
+  const git = (await isInRepository(usersGit(folder))) ? usersGit(folder) : hostGit(empty.path, folder)
+  const skipped = without.filter((path) => path !== folder && isWithin(folder, path))
+  const args = untrackedArgs([...ALWAYS_IGNORED, ...skipped.map((path) => anchored(relative(folder, path)))])
+  const [present, ignored] = await Promise.all([
+    git([...args, '--cached']),
+    git([...args, '--ignored', '--directory']),
+  ])
+  const names = [...new Set(splitNames(present))]
+  if (names.length > MOST_FILES) {
+    throw new InputError({
+      field: 'workspace',
+      message: `${folder} has more than 200,000 files that are not ignored`,
+    })
+  }
+
+  const others = splitNames(ignored).map((name) => readableName(name).replace(/\/$/, ''))
+  const dependencies = others.filter(
+    (path) => DEPENDENCY_FOLDERS.has(basename(path)) && existsSync(join(folder, path)),
+  )
+  const envFiles = others.filter((path) => basename(path).startsWith('.env'))
+  const files = await expand(folder, names, async (nested) => {
+    const inner = await listWorkspace(nested, without)
+    const rebase = (path: string) => relative(folder, join(nested, path))
+    dependencies.push(...inner.dependencies.map(rebase))
+    envFiles.push(...inner.envFiles.map(rebase))
+    return inner.files
+  })
+  const outermost = (path: string) => !dependencies.some((other) => path.startsWith(`${other}/`))
+  return { files, dependencies: dependencies.filter(outermost).sort(), envFiles }
+}
+
+/** An ignore pattern for exactly this path. */
+export const anchored = (path: string): string => `/${path.replace(/[\\*?[]/g, '\\$&')}`

@@ -1,0 +1,56 @@
+import { execFile } from 'node:child_process'
+import { readdir, readFile } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
+import { processStatus } from '../store/process-identity.ts'
+
+/** Descendants inherit this variable, which finds those that have left the process group. */
+export const TAG_VARIABLE = 'TREELINE_PROCESS'
+
+const PATIENCE_MS = 10_000
+
+async function findOnLinux(tag: string, group: number | undefined): Promise<number[]> {
+  const pids = (await readdir('/proc')).map(Number).filter(Number.isInteger)
+  const belongs = async (pid: number) => {
+    const status = await processStatus(pid)
+    // Group 0 is the kernel's own threads.
+    if (!status?.group) return false
+    return (
+      status.group === group ||
+      (await readFile(`/proc/${pid}/environ`, 'latin1').catch(() => '')).includes(tag)
+    )
+  }
+  const found = await Promise.all(pids.map(belongs))
+  return pids.filter((_, index) => found[index])
+}
+
+async function findWithPs(tag: string, group: number | undefined): Promise<number[]> {
+  const { stdout } = await promisify(execFile)('ps', ['-axEww', '-o', 'pid=,pgid=,stat=,command='], {
+    maxBuffer: 64 << 20,
+  })
+  return stdout.split('\n').flatMap((row) => {
+    const [pid, pgid, state] = row.trim().split(/\s+/, 3)
+    return !state?.startsWith('Z') && (Number(pgid) === group || row.includes(tag)) ? [Number(pid)] : []
+  })
+}
+
+export function kill(pid: number): void {
+  try {
+    process.kill(pid, 'SIGKILL')
+  } catch {
+    // It has gone by itself, or the next search will find it again.
+  }
+}
+
+/** Kills every process that has the tag or is in the group, and returns only when a search finds none. */
+export async function endProcessTree(tag: string, group?: number): Promise<void> {
+  const find = process.platform === 'linux' ? findOnLinux : findWithPs
+  const giveUpAt = performance.now() + PATIENCE_MS
+  for (;;) {
+    const alive = await find(`${TAG_VARIABLE}=${tag}`, group)
+    if (alive.length === 0) return
+    if (performance.now() > giveUpAt) throw new Error(`process ${alive.join(', ')} could not be ended`)
+    alive.forEach(kill)
+    await sleep(5)
+  }
+}

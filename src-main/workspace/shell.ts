@@ -1,0 +1,85 @@
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { join } from 'node:path'
+import { untilAborted } from '../../src-shared/abort.ts'
+import { identify, type ProcessIdentity } from '../store/process-identity.ts'
+import { endProcessTree, kill, TAG_VARIABLE } from './process-tree.ts'
+import type { Sandbox } from './sandbox.ts'
+import type { WorkingCopy } from './working-copy.ts'
+
+export interface ShellCommand {
+  command: string
+  input?: string
+  signal: AbortSignal
+  onOutput(text: string, stream: 'stdout' | 'stderr'): void
+  onStart?(process: ProcessIdentity & { tag: string }): void
+}
+
+export interface Exit {
+  ok: boolean
+  /** `exit 1`, or `killed by SIGSEGV`. */
+  detail: string
+}
+
+/** What commands inherit: enough to find a toolchain, and nothing that could be a credential. */
+const INHERITED =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_[A-Z]+|TZ|(JAVA|CARGO|RUSTUP|VOLTA|PNPM|GEM)_HOME|GOROOT|GOPATH|NVM_DIR|PYENV_ROOT|RBENV_ROOT|DOTNET_ROOT|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/
+
+const PIPES_CLOSE_WITHIN_MS = 5000
+
+function environment(copy: WorkingCopy, tag: string): NodeJS.ProcessEnv {
+  return {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    [TAG_VARIABLE]: tag,
+    TMPDIR: copy.temp,
+    XDG_CACHE_HOME: join(copy.temp, 'cache'),
+    npm_config_cache: join(copy.temp, 'npm'),
+    npm_config_update_notifier: 'false',
+    CI: 'true',
+    NO_COLOR: '1',
+    TERM: 'dumb',
+  }
+}
+
+/** Runs a command in a copy. However it ends, every process that it started is dead when this settles. */
+export async function runShell(
+  copy: WorkingCopy,
+  sandbox: Sandbox | undefined,
+  request: ShellCommand,
+): Promise<Exit> {
+  const { signal } = request
+  const script = sandbox ? await sandbox.confine(request.command, copy) : request.command
+  signal.throwIfAborted()
+  const tag = randomUUID()
+  // With a socket for its standard input, as here, bash would read ~/.bashrc.
+  const child = spawn('bash', ['--norc', '-c', script], {
+    cwd: copy.path,
+    env: environment(copy, tag),
+    detached: true,
+  })
+  await once(child, 'spawn')
+  const pid = child.pid as number
+  const exited = once(child, 'exit')
+  const closed = once(child, 'close')
+  for (const stream of ['stdout', 'stderr'] as const) {
+    child[stream].setEncoding('utf8').on('data', (text: string) => request.onOutput(text, stream))
+  }
+  // A program need not read its input.
+  child.stdin.on('error', () => {}).end(request.input)
+
+  try {
+    const identity = await identify(pid)
+    if (identity) request.onStart?.({ ...identity, tag })
+    const [code, killedBy] = await untilAborted(exited, signal)
+    return { ok: code === 0, detail: killedBy ? `killed by ${killedBy}` : `exit ${code}` }
+  } finally {
+    kill(-pid)
+    await endProcessTree(tag, pid)
+    await untilAborted(closed, AbortSignal.timeout(PIPES_CLOSE_WITHIN_MS)).catch(() => {
+      child.stdout.destroy()
+      child.stderr.destroy()
+      throw new Error('a process escaped from the command and still holds its output')
+    })
+  }
+}

@@ -1,0 +1,91 @@
+import { copyFile, mkdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import { createGitDir, type Git, GitError, hostGit, joinNames, line, splitNames } from './git.ts'
+import { expand, listUntrusted, untrackedArgs } from './listing.ts'
+import { removeTree } from './scratch.ts'
+import { copyDependencies, dependencyStore, type Snapshot } from './snapshot.ts'
+
+export interface Diff {
+  bytes: Buffer
+  files: number
+  additions: number
+  deletions: number
+}
+
+/**
+ * A private copy of the snapshot. The copy's own .git is there for the worker, who may rewrite it,
+ * so the host keeps a second git directory out of the worker's reach and uses only that.
+ */
+export class WorkingCopy implements AsyncDisposable {
+  readonly snapshot: Snapshot
+  readonly path: string
+  readonly temp: string
+  readonly git: Git
+  readonly #root: string
+
+  private constructor(snapshot: Snapshot, name: string) {
+    this.snapshot = snapshot
+    this.#root = join(snapshot.root, name)
+    this.path = join(this.#root, 'work')
+    this.temp = join(this.#root, 'tmp')
+    this.git = hostGit(join(this.#root, 'host.git'), this.path)
+  }
+
+  static async create(snapshot: Snapshot, name: string, patch?: Buffer): Promise<WorkingCopy> {
+    const copy = new WorkingCopy(snapshot, name)
+    try {
+      await copy.#fill(patch)
+      return copy
+    } catch (error) {
+      await copy[Symbol.asyncDispose]()
+      throw error
+    }
+  }
+
+  async #fill(patch: Buffer | undefined): Promise<void> {
+    const { snapshot } = this
+    const [hostDir, ownDir] = [join(this.#root, 'host.git'), join(this.path, '.git')]
+    await Promise.all([createGitDir(hostDir, snapshot), createGitDir(ownDir, snapshot)])
+    await mkdir(this.temp)
+    await this.git(['-c', 'checkout.workers=0', 'read-tree', '--reset', '-u', snapshot.tree])
+    await copyFile(join(hostDir, 'index'), join(ownDir, 'index'))
+    // Dependencies go first: a patch may put a link where their parent folder was, and git will not write through it.
+    await copyDependencies(snapshot.dependencies, dependencyStore(snapshot), this.path)
+    if (patch?.length) await this.git(['apply', '--whitespace=nowarn'], patch)
+  }
+
+  /** Records the files as they are now in the host's index. Every process of the copy must be dead. */
+  async stage(): Promise<void> {
+    await this.git(['add', '--update'])
+    const untracked = splitNames(await this.git(untrackedArgs(this.snapshot.ignored)))
+    const files = await expand(this.path, untracked, listUntrusted)
+    if (files.length > 0)
+      await this.git(['update-index', '--add', '--replace', '-z', '--stdin'], joinNames(files))
+  }
+
+  /** What is staged, against the snapshot. */
+  async diff(): Promise<Diff> {
+    const compare = ['diff-index', '--cached', '--no-renames']
+    const [bytes, counts] = await Promise.all([
+      this.git(['-c', 'core.quotePath=false', ...compare, '--patch', '--binary', this.snapshot.tree]),
+      this.git([...compare, '--numstat', '-z', this.snapshot.tree]),
+    ])
+    const rows = splitNames(counts).map((row) => row.split('\t'))
+    // A binary file has a dash for each count.
+    const sum = (column: number) => rows.reduce((total, row) => total + (Number(row[column]) || 0), 0)
+    return { bytes, files: rows.length, additions: sum(0), deletions: sum(1) }
+  }
+
+  /** Lines that match, as `path:line:text`. Links are not followed. */
+  async search(pattern: string, glob: string | undefined): Promise<string> {
+    const args = ['grep', '--untracked', '-I', '-n', '-E', '-e', pattern, '--', ...(glob ? [glob] : [])]
+    return this.git(args).then(line, (error) => {
+      if (error instanceof GitError && error.exitCode === 1) return ''
+      throw error
+    })
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return removeTree(this.#root)
+  }
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod'
+import { digestSchema } from '../run/events.ts'
+import { providerIdSchema, providerSchema } from '../run/provider.ts'
+import { commandSchema } from '../run/verbs.ts'
+import type { Receipt } from '../view/receipt.ts'
+import type { Summary } from '../view/summary.ts'
+import type { TreePage } from '../view/tree.ts'
+import type * as Shapes from './shapes.ts'
+
+/** A run's directory, a file in it, or its id. */
+const run = z.string().min(1)
+/** The moment after this event. By default, the latest. */
+const at = z.int().nonnegative().optional()
+const node = z.string()
+const path = z.string().min(1)
+const index = z.int().nonnegative()
+const none = z.object({})
+
+export const themeSchema = z.enum(['system', 'light', 'dark'])
+
+/** What the service does, for the window and the CLI alike. Every input is parsed by its schema here. */
+export const SERVICE_INPUTS = {
+  listRuns: none,
+  inbox: none,
+  summary: z.object({ run, at, nodes: z.boolean().default(false) }),
+  overview: z.object({ run, at }),
+  tree: z.object({ run, at, collapsed: z.array(node), from: index, count: index.max(1000) }),
+  node: z.object({ run, at, node }),
+  transcript: z.object({
+    run,
+    at,
+    node,
+    /** The first passage. By default, as far on as leaves `count` to show. */
+    from: index.optional(),
+    count: index.max(1000),
+    /** Versions of passages that the caller already has. */
+    have: z.array(z.number()).default([]),
+  }),
+  blob: z.object({ run, blob: digestSchema, offset: index }),
+  receipt: z.object({ run }),
+  verify: z.object({ run }),
+  /** By default, the winner's patch into the run's workspace. */
+  apply: z.object({ run, node: node.optional(), into: path.optional() }),
+  command: z.object({ run, command: commandSchema }),
+
+  launch: z.object({ spec: z.unknown(), dir: path.optional() }),
+  launchDemo: z.object({ dir: path.optional() }),
+  previewLaunch: z.object({ workspace: path, check: z.string(), protect: z.array(z.string()) }),
+  loadSpec: z.object({ path }),
+  saveSpec: z.object({ path, spec: z.unknown() }),
+
+  settings: none,
+  sandboxStatus: none,
+  setTheme: z.object({ theme: themeSchema }),
+  /** `null` removes it. */
+  saveProvider: z.object({ id: providerIdSchema, provider: providerSchema.nullable() }),
+  saveKey: z.object({
+    id: providerIdSchema,
+    key: z
+      .string()
+      .trim()
+      .regex(/^[\x21-\x7e]{1,4096}$/, 'must be the key alone, with no spaces')
+      .nullable(),
+  }),
+  testConnection: z.object({ id: providerIdSchema }),
+}
+
+/** What only the desktop can do. */
+export const DESKTOP_INPUTS = {
+  choosePath: z.object({ purpose: z.enum(['workspace', 'open-spec', 'save-spec']) }),
+  reveal: z.object({ path }),
+}
+
+type Inputs = typeof SERVICE_INPUTS & typeof DESKTOP_INPUTS
+
+interface Outputs {
+  listRuns: Shapes.RunListing[]
+  inbox: Shapes.InboxItem[]
+  summary: Summary
+  overview: Shapes.Overview
+  tree: TreePage
+  node: Shapes.NodeDetail | null
+  transcript: Shapes.TranscriptPage
+  blob: { text: string; next: number }
+  receipt: Receipt | null
+  verify: Shapes.Verification
+  apply: Shapes.Applied
+  command: unknown
+  launch: { run: string }
+  launchDemo: { run: string }
+  previewLaunch: Shapes.LaunchPreview
+  loadSpec: { spec: Record<string, unknown> }
+  saveSpec: null
+  settings: Shapes.Settings
+  sandboxStatus: { unavailable: string | null }
+  setTheme: null
+  saveProvider: null
+  saveKey: null
+  testConnection: { models: string[] }
+  choosePath: string | null
+  reveal: null
+}
+
+export type Method = keyof Inputs
+export type ServiceMethod = keyof typeof SERVICE_INPUTS
+export type DesktopMethod = keyof typeof DESKTOP_INPUTS
+export type Input<M extends Method> = z.input<Inputs[M]>
+export type Output<M extends Method> = Outputs[M]
+
+export type Handlers<Methods extends Method> = {
+  [M in Methods]: (input: z.output<Inputs[M]>) => Promise<Outputs[M]>
+}
+
+export type Call<Methods extends Method = Method> = <M extends Methods>(
+  method: M,
+  input: Input<M>,
+) => Promise<Outputs[M]>
+
+/** What the host tells the window unasked. A notice says only what changed; the window asks for what it shows. */
+export type Notice =
+  | { type: 'changed'; runs: string[]; settings: boolean }
+  | { type: 'show'; run: string; node?: string }
+  | { type: 'menu'; action: 'new-run' | 'demo' | 'settings' | 'inbox' }

@@ -1,0 +1,165 @@
+import { z } from 'zod'
+import { amountsSchema } from './budget.ts'
+import { profileSchema } from './profile.ts'
+import { usageSchema } from './usage.ts'
+
+export const digestSchema = z.string().regex(/^[0-9a-f]{64}$/)
+
+export const blobRefSchema = z.object({ blob: digestSchema, bytes: z.number() })
+export type BlobRef = z.infer<typeof blobRefSchema>
+
+/** Text of any size: inline when small, otherwise a blob and its first characters. */
+const valueSchema = z.union([z.string(), blobRefSchema.extend({ head: z.string() })])
+export type Value = z.infer<typeof valueSchema>
+
+export const headOf = (value: Value): string => (typeof value === 'string' ? value : value.head)
+
+export const PHASES = ['prepare', 'run', 'capture', 'check', 'clean up'] as const
+export type Phase = (typeof PHASES)[number]
+
+export const URGENCIES = ['continue-without', 'blocks-step', 'blocks-run'] as const
+export type Urgency = (typeof URGENCIES)[number]
+
+/** Who gave an instruction. `script` is the stand-in for the person in the terminal demo. */
+export const actorSchema = z.enum(['person', 'supervisor', 'script'])
+export type Actor = z.infer<typeof actorSchema>
+
+const deliverySchema = z.enum(['delivered', 'already-ended', 'unsupported'])
+export type Delivery = z.infer<typeof deliverySchema>
+
+/** `done`: ended by itself without error. `refused`: never started, for want of budget. */
+const endingSchema = z.enum(['done', 'failed', 'cancelled', 'refused'])
+export type Ending = z.infer<typeof endingSchema>
+
+/** `delivered`: a check passed. `rejected`: it did not, or there was no change. `unchecked`: the run has none. */
+const verdictSchema = z.enum(['delivered', 'rejected', 'unchecked'])
+export type Verdict = z.infer<typeof verdictSchema>
+
+const outcomeSchema = z.enum(['delivered', 'unchecked', 'failed', 'cancelled'])
+export type Outcome = z.infer<typeof outcomeSchema>
+
+const patchSchema = blobRefSchema.extend({ files: z.number(), additions: z.number(), deletions: z.number() })
+export type Patch = z.infer<typeof patchSchema>
+
+const checkResult = {
+  passed: z.boolean(),
+  /** How it ended, in words: `exit 1`, `timed out after 10m`. */
+  detail: z.string(),
+  score: z.number().optional(),
+  output: valueSchema,
+}
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ seq: z.number(), at: z.number(), type: z.literal(type), ...shape })
+
+const node = z.string()
+const spend = { usage: usageSchema, charged: amountsSchema }
+
+export const eventSchema = z.discriminatedUnion('type', [
+  event('run.started', {
+    /** The digest of run.json, which ties that file into the chain. */
+    manifest: digestSchema,
+    budget: amountsSchema,
+    timeLimit: z.number(),
+    sandbox: z.enum(['on', 'off', 'unavailable']),
+  }),
+  event('base.captured', { source: z.string(), tree: z.string(), dependencies: z.array(z.string()) }),
+  event('base.checked', checkResult),
+  event('node.spawned', {
+    node,
+    parent: node.nullable(),
+    key: z.string(),
+    label: z.string().optional(),
+    profile: profileSchema,
+    /** Absent when it is the run's task. */
+    task: valueSchema.optional(),
+  }),
+  event('budget.reserved', { node, amount: amountsSchema }),
+  event('node.started', { node }),
+  event('phase.started', { node, phase: z.enum(PHASES) }),
+  event('workspace.prepared', { node, path: z.string() }),
+  event('process.started', {
+    node,
+    pid: z.number(),
+    startTime: z.string(),
+    bootId: z.string(),
+    tag: z.string(),
+  }),
+  event('prompt', {
+    node,
+    role: z.enum(['system', 'user']),
+    text: valueSchema,
+    /** Set when the message carries a steer or an answer. */
+    instruction: z.string().optional(),
+  }),
+  event('call.started', { node, call: z.string(), model: z.string() }),
+  event('text', { node, channel: z.enum(['reply', 'reasoning', 'output']), text: z.string() }),
+  event('call.ended', {
+    node,
+    call: z.string(),
+    ending: z.enum(['done', 'interrupted', 'failed']),
+    error: z.string().optional(),
+    /** The reply exactly as later calls send it back, as JSON. */
+    messages: valueSchema.optional(),
+    ...spend,
+  }),
+  event('usage.reported', { node, ...spend }),
+  event('tool.started', { node, call: z.string(), name: z.string(), input: valueSchema }),
+  event('tool.ended', { node, call: z.string(), failed: z.boolean(), output: valueSchema }),
+  event('question.asked', {
+    node,
+    question: z.string(),
+    kind: z.enum(['question', 'approval']),
+    to: z.enum(['person', 'supervisor']),
+    urgency: z.enum(URGENCIES),
+    text: z.string(),
+    choices: z.array(z.string()),
+  }),
+  event('question.escalated', { node, question: z.string() }),
+  event('question.withdrawn', { node, question: z.string() }),
+  event('instruction.sent', {
+    node,
+    instruction: z.string(),
+    by: actorSchema,
+    text: z.string(),
+    interrupt: z.boolean(),
+    /** Set on an answer; absent on a steer. */
+    question: z.string().optional(),
+  }),
+  event('instruction.attempted', { node, instruction: z.string() }),
+  event('instruction.ended', { node, instruction: z.string(), delivery: deliverySchema }),
+  event('cancel.requested', { node, by: actorSchema, reason: z.string() }),
+  event('patch.captured', { node, patch: patchSchema }),
+  event('check.ended', {
+    node,
+    ...checkResult,
+    /** Protected files that the worker changed, put back before the check. */
+    restored: z.array(z.string()),
+    /** What was checked, when restoring made it differ from the worker's patch. */
+    patch: patchSchema.optional(),
+  }),
+  event('node.settled', {
+    node,
+    ending: endingSchema,
+    verdict: verdictSchema.optional(),
+    score: z.number().optional(),
+    reason: z.string().optional(),
+    result: valueSchema.optional(),
+    overspent: amountsSchema.optional(),
+  }),
+  event('run.ended', { outcome: outcomeSchema, winner: node.nullable(), reason: z.string() }),
+])
+
+export type RunEvent = z.infer<typeof eventSchema>
+export type EventType = RunEvent['type']
+export type EventOf<Type extends EventType> = Extract<RunEvent, { type: Type }>
+
+/** An event before the journal has given it a place and a time. */
+export type NewEvent<Event = RunEvent> = Event extends unknown ? Omit<Event, 'seq' | 'at'> : never
+
+export const EVENT_TYPES = eventSchema.options.map((option) => option.shape.type.value)
+
+/** Every blob that the event refers to. */
+export function blobsOf(runEvent: RunEvent): BlobRef[] {
+  return Object.values(runEvent).filter((field) => typeof field === 'object' && field && 'blob' in field)
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod'
+
+export const WORKER_TOOLS = ['read', 'search', 'edit', 'shell', 'ask'] as const
+export type WorkerTool = (typeof WORKER_TOOLS)[number]
+
+/** What a node is, as plain data. */
+export const profileSchema = z.discriminatedUnion('agent', [
+  z.object({
+    agent: z.literal('model'),
+    model: z.string(),
+    /** The replies come from a script, not a model. Said wherever the model is named. */
+    scripted: z.boolean(),
+    instructions: z.string().optional(),
+    tools: z.array(z.string()),
+  }),
+  z.object({ agent: z.literal('command'), command: z.string() }),
+  z.object({ agent: z.enum(['function', 'plan', 'person']) }),
+])
+export type Profile = z.infer<typeof profileSchema>
+export type AgentKind = Profile['agent']

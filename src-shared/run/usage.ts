@@ -1,0 +1,59 @@
+import { z } from 'zod'
+
+/** Dollars are whole nanodollars inside Treeline, so that sums are exact. */
+export const NANO_PER_USD = 1e9
+
+/** Where a figure came from, best first. A sum is only as good as its worst part. */
+export const PROVENANCES = ['metered', 'reported', 'estimated', 'unknown'] as const
+export type Provenance = (typeof PROVENANCES)[number]
+
+const count = z.number().nonnegative()
+
+/** Under `unknown`, a figure is the part that is known: a floor. */
+export const usageSchema = z.object({
+  /** Includes both cache figures. */
+  inputTokens: count,
+  cacheReadTokens: count,
+  cacheWriteTokens: count,
+  outputTokens: count,
+  nanoUsd: count,
+  tokensFrom: z.enum(PROVENANCES),
+  usdFrom: z.enum(PROVENANCES),
+})
+export type Usage = z.infer<typeof usageSchema>
+export type TokenCounts = Pick<Usage, 'inputTokens' | 'cacheReadTokens' | 'cacheWriteTokens' | 'outputTokens'>
+
+export const NO_USAGE: Usage = {
+  inputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  outputTokens: 0,
+  nanoUsd: 0,
+  tokensFrom: 'metered',
+  usdFrom: 'metered',
+}
+
+export const UNKNOWN_USAGE: Usage = { ...NO_USAGE, tokensFrom: 'unknown', usdFrom: 'unknown' }
+
+export const chargedTokens = (usage: TokenCounts): number =>
+  Math.max(0, usage.inputTokens - usage.cacheReadTokens) + usage.outputTokens
+
+export const hasSpend = (usage: Usage): boolean =>
+  usage.inputTokens + usage.outputTokens + usage.nanoUsd > 0 || usage.tokensFrom === 'unknown'
+
+/** Usage under the names that scripts read. */
+export function totalsOf({ nanoUsd, tokensFrom, usdFrom, ...tokens }: Usage) {
+  return {
+    ...tokens,
+    usd: nanoUsd / NANO_PER_USD,
+    tokensComplete: tokensFrom !== 'unknown',
+    usdComplete: usdFrom !== 'unknown',
+    tokensFrom,
+    usdFrom,
+  }
+}
+export type Totals = ReturnType<typeof totalsOf>
+
+export function usageOf({ usd, tokensComplete: _tokens, usdComplete: _usd, ...rest }: Totals): Usage {
+  return { ...rest, nanoUsd: Math.round(usd * NANO_PER_USD) }
+}

@@ -1,0 +1,237 @@
+import { charge, createPool, refund, reserve } from '../run/budget.ts'
+import { EVENT_TYPES, type EventOf, type EventType, type RunEvent } from '../run/events.ts'
+import { PROVENANCES } from '../run/usage.ts'
+import { addRow, cell } from './table.ts'
+import { COUNT_COLUMNS, NEVER, NO_NODE, type NodeRecord, type RunView, SpanKind } from './view.ts'
+
+/** The `type` column. 0 is a line that could not be read. */
+export const TYPE_CODES = Object.fromEntries(EVENT_TYPES.map((type, index) => [type, index + 1])) as Record<
+  EventType,
+  number
+>
+
+/**
+ * Adds one journal line, ending at offset `end`, to the view. It is deterministic and does no I/O.
+ * An unreadable line (`undefined`) keeps its row, so that later events keep their seq.
+ * Returns what is wrong with an event that does not fit those before it.
+ */
+export function fold(view: RunView, event: RunEvent | undefined, end: number): string | undefined {
+  const row = addRow(view.events)
+  const { offset, at, node, type } = view.events.columns
+  offset[row] = view.bytes
+  view.bytes = end
+  // Time never runs backwards in a view, whatever the clock did.
+  at[row] = Math.max(event?.at ?? 0, row > 0 ? cell(at, row - 1) : 0)
+  node[row] = NO_NODE
+  if (!event) return
+  event.seq = row + 1
+
+  if (event.type === 'node.spawned') {
+    if (view.nodeIndex.has(event.node)) return `node ${event.node} is spawned twice`
+    addNode(view, event)
+  }
+  if ('node' in event) {
+    const index = view.nodeIndex.get(event.node)
+    if (index === undefined) return `node ${event.node} was never spawned`
+    node[row] = index
+    foldNodeEvent(view, event, index)
+  } else foldRunEvent(view, event)
+  type[row] = TYPE_CODES[event.type]
+}
+
+function foldRunEvent(view: RunView, event: Exclude<RunEvent, { node: string }>): void {
+  switch (event.type) {
+    case 'run.started':
+      view.started = event
+      view.pool = createPool(event.budget)
+      break
+    case 'base.captured':
+      view.base = event
+      break
+    case 'base.checked':
+      view.baseCheck = { seq: event.seq, passed: event.passed }
+      break
+    case 'run.ended':
+      view.ended = event
+  }
+}
+
+function addNode(
+  view: RunView,
+  { node: id, parent: parentId, key, label, profile, seq }: EventOf<'node.spawned'>,
+) {
+  const parent = parentId === null ? NO_NODE : (view.nodeIndex.get(parentId) ?? NO_NODE)
+  const scripted = profile.agent === 'model' && profile.scripted
+  view.scripted ||= scripted
+  view.nodeIndex.set(id, view.nodes.length)
+  view.nodes.push({
+    id,
+    parent,
+    depth: parent === NO_NODE ? 0 : cell(view.nodes, parent).depth + 1,
+    key,
+    label: label ?? key,
+    agent: profile.agent,
+    model: profile.agent === 'model' ? profile.model : undefined,
+    scripted,
+    spawned: seq,
+    started: NEVER,
+    settled: NEVER,
+    latest: seq,
+    phaseSpan: undefined,
+    settlement: undefined,
+    patch: undefined,
+    check: undefined,
+  })
+}
+
+function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>, index: number): void {
+  const node = cell(view.nodes, index)
+  const { seq } = event
+  node.latest = seq
+  switch (event.type) {
+    case 'budget.reserved':
+      reserve(view.pool, node.id, event.amount)
+      addLedgerRow(view, seq)
+      break
+    case 'node.started':
+      node.started = Math.min(node.started, seq)
+      break
+    case 'phase.started':
+      endPhase(view, node, seq)
+      node.phaseSpan = openSpan(view, index, SpanKind.phase, event.phase, seq)
+      break
+    case 'call.started':
+      view.openSpans.set(event.call, openSpan(view, index, SpanKind.call, event.model, seq))
+      break
+    case 'tool.started':
+      view.openSpans.set(event.call, openSpan(view, index, SpanKind.tool, event.name, seq))
+      break
+    case 'call.ended':
+      recordSpend(view, event, closeSpan(view, index, event.call, event.ending === 'failed', seq))
+      break
+    case 'usage.reported':
+      recordSpend(view, event, closeSpan(view, index, '', false, seq))
+      break
+    case 'tool.ended': {
+      const span = closeSpan(view, index, event.call, event.failed, seq)
+      const { output } = event
+      view.spans.columns.outputSize[span] = typeof output === 'string' ? output.length : output.bytes
+      break
+    }
+    case 'question.asked':
+      view.questions.set(event.question, {
+        asked: event,
+        node: index,
+        raised: event.to === 'person' ? seq : NEVER,
+        answerSent: NEVER,
+        answered: NEVER,
+        withdrawn: NEVER,
+        span: openSpan(view, index, SpanKind.wait, event.kind, seq),
+      })
+      break
+    case 'question.escalated': {
+      const question = view.questions.get(event.question)
+      if (question) question.raised = Math.min(question.raised, seq)
+      break
+    }
+    case 'question.withdrawn': {
+      const question = view.questions.get(event.question)
+      if (question) question.withdrawn = view.spans.columns.to[question.span] = seq
+      break
+    }
+    case 'instruction.sent': {
+      view.instructions.set(event.instruction, { sent: event, ended: NEVER, delivery: undefined })
+      const question = view.questions.get(event.question ?? '')
+      if (question) question.answerSent = Math.min(question.answerSent, seq)
+      break
+    }
+    case 'instruction.ended':
+      endInstruction(view, event)
+      break
+    case 'patch.captured':
+      node.patch = { seq, patch: event.patch }
+      break
+    case 'check.ended': {
+      const { passed, detail, score, restored, patch } = event
+      node.check = { seq, passed, detail, score, restored, patch }
+      break
+    }
+    case 'node.settled': {
+      const { ending, verdict, score, reason, overspent } = event
+      node.settled = seq
+      node.settlement = { ending, verdict, score, reason, overspent }
+      endPhase(view, node, seq)
+      if (refund(view.pool, node.id)) addLedgerRow(view, seq)
+    }
+  }
+}
+
+function openSpan(view: RunView, node: number, kind: number, name: string, seq: number): number {
+  let nameCode = view.nameIndex.get(name)
+  if (nameCode === undefined) {
+    nameCode = view.names.push(name) - 1
+    view.nameIndex.set(name, nameCode)
+  }
+  const row = addRow(view.spans)
+  const { columns } = view.spans
+  columns.node[row] = node
+  columns.kind[row] = kind
+  columns.name[row] = nameCode
+  columns.from[row] = seq
+  columns.to[row] = NEVER
+  view.events.columns.span[seq - 1] = row
+  return row
+}
+
+/** An end with no start still gets a span, so that its spend is counted. */
+function closeSpan(view: RunView, node: number, call: string, failed: boolean, seq: number): number {
+  const row = view.openSpans.get(call) ?? openSpan(view, node, SpanKind.report, 'reported', seq)
+  view.openSpans.delete(call)
+  view.spans.columns.to[row] = seq
+  view.spans.columns.failed[row] = Number(failed)
+  view.events.columns.span[seq - 1] = row
+  return row
+}
+
+function endPhase(view: RunView, node: NodeRecord, seq: number): void {
+  if (node.phaseSpan !== undefined) view.spans.columns.to[node.phaseSpan] = seq
+  node.phaseSpan = undefined
+}
+
+function recordSpend(view: RunView, event: EventOf<'call.ended' | 'usage.reported'>, span: number): void {
+  const { columns } = view.spans
+  for (const name of COUNT_COLUMNS) columns[name][span] = event.usage[name]
+  columns.tokensFrom[span] = PROVENANCES.indexOf(event.usage.tokensFrom)
+  columns.usdFrom[span] = PROVENANCES.indexOf(event.usage.usdFrom)
+  charge(view.pool, event.node, event.charged)
+  addLedgerRow(view, event.seq)
+}
+
+function addLedgerRow(view: RunView, seq: number): void {
+  const row = addRow(view.ledger)
+  const { columns } = view.ledger
+  const { reserved, spent } = view.pool
+  columns.seq[row] = seq
+  columns['reserved.tokens'][row] = reserved.tokens
+  columns['reserved.nanoUsd'][row] = reserved.nanoUsd
+  columns['reserved.iterations'][row] = reserved.iterations
+  columns['spent.tokens'][row] = spent.tokens
+  columns['spent.nanoUsd'][row] = spent.nanoUsd
+  columns['spent.iterations'][row] = spent.iterations
+}
+
+/** A question counts as answered only once its answer is delivered. */
+function endInstruction(
+  view: RunView,
+  { instruction: id, delivery, seq }: EventOf<'instruction.ended'>,
+): void {
+  const instruction = view.instructions.get(id)
+  if (!instruction) return
+  instruction.ended = seq
+  instruction.delivery = delivery
+  const question = view.questions.get(instruction.sent.question ?? '')
+  if (question && delivery === 'delivered') {
+    question.answered = seq
+    view.spans.columns.to[question.span] = seq
+  }
+}

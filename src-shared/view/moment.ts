@@ -1,0 +1,213 @@
+import { amounts, type Balance, NOTHING } from '../run/budget.ts'
+import type { Delivery, Ending, EventOf, Outcome, Verdict } from '../run/events.ts'
+import type { AgentKind } from '../run/profile.ts'
+import type { Usage } from '../run/usage.ts'
+import { cell, countUpTo } from './table.ts'
+import { addUsage, createUsageColumns, markUnknown, type UsageColumns, usageAt } from './usage-sums.ts'
+import {
+  type InstructionRecord,
+  NEVER,
+  NO_NODE,
+  type QuestionRecord,
+  type RunView,
+  SpanKind,
+} from './view.ts'
+
+/** `interrupted`: the run's owner went away before it ended. */
+export type RunStatus = 'running' | 'interrupted' | Outcome
+export type NodeStatus = 'queued' | 'running' | 'waiting' | 'interrupted' | Ending
+
+export interface NodeState {
+  id: string
+  parent: string | null
+  depth: number
+  key: string
+  label: string
+  agent: AgentKind
+  model: string | undefined
+  scripted: boolean
+  status: NodeStatus
+  verdict: Verdict | undefined
+  score: number | undefined
+  reason: string | undefined
+  won: boolean
+  /** What a running node is doing: a tool, a phase, or `thinking`. */
+  activity: string | undefined
+  spawnedAt: number
+  startedAt: number | undefined
+  endedAt: number | undefined
+  /** Its own spend, without its workers'. */
+  usage: Usage
+}
+
+export interface QuestionState
+  extends Pick<EventOf<'question.asked'>, 'kind' | 'urgency' | 'text' | 'choices'> {
+  id: string
+  node: string
+  from: string
+  askedAt: number
+  status: 'with-person' | 'with-supervisor' | 'answer-queued' | 'answered' | 'unanswered'
+}
+
+export type DeliveryState = Delivery | 'queued' | 'unknown'
+
+/** A run as it stood after one event. The live window is only the latest moment. */
+export class Moment {
+  readonly view: RunView
+  readonly seq: number
+  readonly status: RunStatus
+  readonly nodeCount: number
+  readonly spanCount: number
+  #tally: { usage: UsageColumns; activity: Int32Array } | undefined
+  #open: QuestionState[] | undefined
+  #waiting: Set<string> | undefined
+
+  /** `live` says whether the run has an owner now. */
+  constructor(view: RunView, live: boolean, seq = NEVER) {
+    this.view = view
+    this.seq = Math.min(seq, view.events.rows)
+    this.nodeCount = countUpTo(view.nodes.length, (index) => cell(view.nodes, index).spawned, this.seq)
+    this.spanCount = countUpTo(view.spans.rows, (row) => cell(view.spans.columns.from, row), this.seq)
+    const goesOn = live || this.seq < view.events.rows
+    this.status = this.known(view.ended)?.outcome ?? (goesOn ? 'running' : 'interrupted')
+  }
+
+  /** The fact, if it was true by this moment. */
+  known<Fact extends { seq: number }>(fact: Fact | undefined): Fact | undefined {
+    return fact && fact.seq <= this.seq ? fact : undefined
+  }
+
+  timeOf(seq: number): number {
+    return this.view.events.columns.at[Math.min(seq, this.seq) - 1] ?? 0
+  }
+
+  get winner(): NodeState | undefined {
+    const index = this.view.nodeIndex.get(this.known(this.view.ended)?.winner ?? '')
+    return index === undefined ? undefined : this.node(index)
+  }
+
+  get usage(): Usage {
+    return usageAt(this.tally.usage, this.nodeCount)
+  }
+
+  get balance(): Balance {
+    const { rows, columns } = this.view.ledger
+    const row = countUpTo(rows, (index) => cell(columns.seq, index), this.seq) - 1
+    const total = this.known(this.view.started)?.budget ?? NOTHING
+    const reserved = amounts((channel) => columns[`reserved.${channel}`][row] ?? 0)
+    const spent = amounts((channel) => columns[`spent.${channel}`][row] ?? 0)
+    return { total, reserved, spent, free: amounts((c) => total[c] - reserved[c] - spent[c]) }
+  }
+
+  get openQuestions(): QuestionState[] {
+    this.#open ??= [...this.view.questions.values()]
+      .filter((question) => question.asked.seq <= this.seq && question.answered > this.seq)
+      .map((question) => this.question(question))
+      .filter(({ status }) => status === 'with-person' || status === 'with-supervisor')
+    return this.#open
+  }
+
+  nodes(): NodeState[] {
+    return Array.from({ length: this.nodeCount }, (_, index) => this.node(index))
+  }
+
+  node(index: number): NodeState {
+    const record = cell(this.view.nodes, index)
+    const settlement = record.settled <= this.seq ? record.settlement : undefined
+    const status = this.nodeStatus(index)
+    return {
+      id: record.id,
+      parent: record.parent === NO_NODE ? null : cell(this.view.nodes, record.parent).id,
+      depth: record.depth,
+      key: record.key,
+      label: record.label,
+      agent: record.agent,
+      model: record.model,
+      scripted: record.scripted,
+      status,
+      verdict: settlement?.verdict,
+      score: settlement?.score,
+      reason: settlement?.reason,
+      won: this.known(this.view.ended)?.winner === record.id,
+      activity: status === 'running' ? this.activity(index) : undefined,
+      spawnedAt: this.timeOf(record.spawned),
+      startedAt: record.started <= this.seq ? this.timeOf(record.started) : undefined,
+      endedAt: settlement || status === 'interrupted' ? this.timeOf(record.settled) : undefined,
+      usage: usageAt(this.tally.usage, index),
+    }
+  }
+
+  nodeStatus(index: number): NodeStatus {
+    const { id, started, settled, settlement } = cell(this.view.nodes, index)
+    if (settlement && settled <= this.seq) return settlement.ending
+    if (this.status !== 'running') return 'interrupted'
+    if (started > this.seq) return 'queued'
+    this.#waiting ??= new Set(
+      this.openQuestions.filter((q) => q.urgency !== 'continue-without').map((q) => q.node),
+    )
+    return this.#waiting.has(id) ? 'waiting' : 'running'
+  }
+
+  question(record: QuestionRecord): QuestionState {
+    const { question: id, node, kind, urgency, text, choices, seq } = record.asked
+    const from = cell(this.view.nodes, record.node).label
+    return {
+      id,
+      node,
+      from,
+      kind,
+      urgency,
+      text,
+      choices,
+      askedAt: this.timeOf(seq),
+      status: this.questionStatus(record),
+    }
+  }
+
+  /** An instruction with no outcome in a run that has stopped may or may not have arrived. */
+  delivery({ ended, delivery }: InstructionRecord): DeliveryState {
+    if (delivery && ended <= this.seq) return delivery
+    return this.status === 'running' ? 'queued' : 'unknown'
+  }
+
+  private questionStatus({
+    node,
+    raised,
+    answerSent,
+    answered,
+    withdrawn,
+  }: QuestionRecord): QuestionState['status'] {
+    if (answered <= this.seq) return 'answered'
+    if (this.status !== 'running' || Math.min(withdrawn, cell(this.view.nodes, node).settled) <= this.seq)
+      return 'unanswered'
+    if (answerSent <= this.seq) return 'answer-queued'
+    return raised <= this.seq ? 'with-person' : 'with-supervisor'
+  }
+
+  private activity(index: number): string | undefined {
+    const span = cell(this.tally.activity, index)
+    if (span < 0) return undefined
+    const { kind, name } = this.view.spans.columns
+    return kind[span] === SpanKind.call ? 'thinking' : this.view.names[cell(name, span)]
+  }
+
+  /** One pass over the spans gives each node's spend and open span. The row after the last node is the total. */
+  private get tally() {
+    if (this.#tally) return this.#tally
+    const { seq, nodeCount, spanCount } = this
+    const usage = createUsageColumns(nodeCount + 1)
+    const activity = new Int32Array(nodeCount).fill(-1)
+    const spans = this.view.spans.columns
+    for (let row = 0; row < spanCount; row++) {
+      const node = cell(spans.node, row)
+      const kind = cell(spans.kind, row)
+      if (cell(spans.to, row) <= seq) {
+        if (kind === SpanKind.call || kind === SpanKind.report) addUsage(usage, node, spans, row)
+      } else if (kind === SpanKind.call && this.status !== 'running') markUnknown(usage, node)
+      else if (kind !== SpanKind.wait) activity[node] = row
+    }
+    for (let node = 0; node < nodeCount; node++) addUsage(usage, nodeCount, usage, node)
+    this.#tally = { usage, activity }
+    return this.#tally
+  }
+}

@@ -1,0 +1,19 @@
+import type { Verdict } from '../run/events.ts'
+import type { DeliveryState, NodeStatus, RunStatus } from './moment.ts'
+
+/** The one word that the window and the terminal show for a run or a node. */
+export type Standing = RunStatus | NodeStatus | Verdict
+
+export const standingOf = (node: { status: NodeStatus; verdict?: Verdict }): Standing =>
+  node.verdict ?? node.status
+
+export const DELIVERY_WORDS: Record<DeliveryState, string> = {
+  queued: 'queued for its next turn',
+  delivered: 'delivered',
+  'already-ended': 'not delivered: it had already ended',
+  unsupported: 'not delivered: it takes no steers',
+  unknown: 'unknown whether it arrived',
+}
+
+export const BASE_PASSES =
+  'The check already passes on the untouched workspace, so passing it does not show that anything was fixed.'

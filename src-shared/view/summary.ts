@@ -1,0 +1,74 @@
+import type { Manifest, Problem } from '../run/manifest.ts'
+import { type Totals, totalsOf } from '../run/usage.ts'
+import type { Moment, NodeState, RunStatus } from './moment.ts'
+
+export interface NodeSummary
+  extends Pick<
+    NodeState,
+    'id' | 'parent' | 'key' | 'label' | 'status' | 'verdict' | 'score' | 'reason' | 'model' | 'scripted'
+  > {
+  delivered: boolean
+  totals: Totals
+}
+
+/** What `--json` prints and `supervise()` resolves to. */
+export interface Summary {
+  format: 'treeline'
+  id: string
+  name: string
+  status: RunStatus
+  /** Why the winner won, or why nothing did. */
+  reason: string | null
+  events: number
+  nodeCount: number
+  winner: { key: string } | null
+  totals: Totals
+  /** Whether any of its replies came from a script in place of a model. */
+  scripted: boolean
+  /** Null when the check was not run on the untouched workspace. */
+  checkPassesOnBase: boolean | null
+  /** Questions that wait on the person. */
+  questions: { id: string; from: string; text: string; choices: string[] }[]
+  problems: Problem[]
+  nodes?: NodeSummary[]
+}
+
+export function summarize(manifest: Manifest, moment: Moment, problems: Problem[]): Summary {
+  const { winner } = moment
+  return {
+    format: 'treeline',
+    id: manifest.id,
+    name: manifest.name,
+    status: moment.status,
+    reason: moment.known(moment.view.ended)?.reason ?? null,
+    events: moment.seq,
+    nodeCount: moment.nodeCount,
+    winner: winner ? { key: winner.key } : null,
+    totals: totalsOf(moment.usage),
+    scripted: moment.view.scripted,
+    checkPassesOnBase: moment.known(moment.view.baseCheck)?.passed ?? null,
+    questions: moment.openQuestions
+      .filter(({ status }) => status === 'with-person')
+      .map(({ id, from, text, choices }) => ({ id, from, text, choices })),
+    problems,
+  }
+}
+
+export function summarizeNode(node: NodeState): NodeSummary {
+  const { id, parent, key, label, status, verdict, score, reason, model, scripted } = node
+  const delivered = verdict === 'delivered'
+  return {
+    id,
+    parent,
+    key,
+    label,
+    status,
+    delivered,
+    verdict,
+    score,
+    reason,
+    model,
+    scripted,
+    totals: totalsOf(node.usage),
+  }
+}

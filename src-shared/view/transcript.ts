@@ -1,0 +1,125 @@
+import type { Actor, EventOf, EventType, RunEvent, Value } from '../run/events.ts'
+import type { Usage } from '../run/usage.ts'
+import { TYPE_CODES } from './fold.ts'
+import type { DeliveryState, Moment, QuestionState } from './moment.ts'
+import { cell } from './table.ts'
+
+export type TranscriptEntry = { seq: number; at: number } & (
+  | { kind: 'prompt'; role: 'system' | 'user'; text: Value }
+  | { kind: EventOf<'text'>['channel']; text: string }
+  | {
+      kind: 'call'
+      model: string
+      ms: number
+      usage: Usage
+      ending: EventOf<'call.ended'>['ending']
+      error?: string
+    }
+  | { kind: 'tool'; name: string; input: Value; end?: { ms: number; failed: boolean; output: Value } }
+  | { kind: 'question'; question: QuestionState }
+  | { kind: 'steer' | 'answer'; by: Actor; text: string; interrupt: boolean; delivery: DeliveryState }
+  | { kind: 'cancel'; by: Actor; reason: string }
+)
+
+/** The seqs of the events that make up one stretch of a transcript: a tool's start and end, or a run of text. */
+export type Passage = number[]
+
+const SHOWN: EventType[] = [
+  'prompt',
+  'call.ended',
+  'tool.started',
+  'question.asked',
+  'instruction.sent',
+  'cancel.requested',
+]
+const SHOWN_CODES = new Set(SHOWN.map((type) => TYPE_CODES[type]))
+const PASSAGE_BYTES = 32_000
+
+/** Lays out a node's transcript from the view alone, so that only the passages on screen are read. */
+export function passagesOf(moment: Moment, nodeIndex: number): Passage[] {
+  const { events, spans, nodes, bytes } = moment.view
+  const { node, type, span, offset } = events.columns
+  const { spawned, latest } = cell(nodes, nodeIndex)
+  const passages: Passage[] = []
+  let text: Passage | undefined
+  let textBytes = 0
+  for (let seq = spawned; seq <= Math.min(latest, moment.seq); seq++) {
+    const row = seq - 1
+    if (node[row] !== nodeIndex) continue
+    const code = cell(type, row)
+    if (code === TYPE_CODES.text) {
+      if (!text || textBytes > PASSAGE_BYTES) {
+        text = []
+        textBytes = 0
+        passages.push(text)
+      }
+      text.push(seq)
+      textBytes += (seq < events.rows ? cell(offset, seq) : bytes) - cell(offset, row)
+    } else if (SHOWN_CODES.has(code)) {
+      const end = code === TYPE_CODES['tool.started'] ? cell(spans.columns.to, cell(span, row)) : undefined
+      passages.push(end !== undefined && end <= moment.seq ? [seq, end] : [seq])
+      // A steer that arrives while the model is writing must not cut its Markdown in two.
+      if (code !== TYPE_CODES['instruction.sent']) text = undefined
+    }
+  }
+  return passages
+}
+
+/** Whether the passage reads the same at every later moment that has the same last event for it. */
+export function isFixed(moment: Moment, [seq = 0]: Passage): boolean {
+  const code = moment.view.events.columns.type[seq - 1]
+  return code !== TYPE_CODES['question.asked'] && code !== TYPE_CODES['instruction.sent']
+}
+
+/** `events` are those of one passage, in order. */
+export function entriesOf(moment: Moment, events: RunEvent[]): TranscriptEntry[] {
+  const [first, second] = events
+  if (!first) return []
+  const { view } = moment
+  const place = { seq: first.seq, at: first.at }
+  switch (first.type) {
+    case 'text':
+      return joinText(events as EventOf<'text'>[])
+    case 'prompt':
+      // A steer or an answer is shown where it was sent, with its delivery.
+      return first.instruction ? [] : [{ ...place, kind: 'prompt', role: first.role, text: first.text }]
+    case 'call.ended': {
+      const span = cell(view.events.columns.span, first.seq - 1)
+      const { name, from } = view.spans.columns
+      const ms = moment.timeOf(first.seq) - moment.timeOf(cell(from, span))
+      const { usage, ending, error } = first
+      return [{ ...place, kind: 'call', model: cell(view.names, cell(name, span)), ms, usage, ending, error }]
+    }
+    case 'tool.started': {
+      const end =
+        second?.type === 'tool.ended'
+          ? { ms: second.at - first.at, failed: second.failed, output: second.output }
+          : undefined
+      return [{ ...place, kind: 'tool', name: first.name, input: first.input, end }]
+    }
+    case 'question.asked': {
+      const record = view.questions.get(first.question)
+      return record ? [{ ...place, kind: 'question', question: moment.question(record) }] : []
+    }
+    case 'instruction.sent': {
+      const record = view.instructions.get(first.instruction)
+      const { by, text, interrupt } = first
+      const kind = first.question ? 'answer' : 'steer'
+      return record ? [{ ...place, kind, by, text, interrupt, delivery: moment.delivery(record) }] : []
+    }
+    case 'cancel.requested':
+      return [{ ...place, kind: 'cancel', by: first.by, reason: first.reason }]
+    default:
+      return []
+  }
+}
+
+function joinText(chunks: EventOf<'text'>[]): TranscriptEntry[] {
+  const entries: Extract<TranscriptEntry, { kind: EventOf<'text'>['channel'] }>[] = []
+  for (const { seq, at, channel, text } of chunks) {
+    const last = entries.at(-1)
+    if (last?.kind === channel) last.text += text
+    else entries.push({ seq, at, kind: channel, text })
+  }
+  return entries
+}

@@ -1,0 +1,58 @@
+import type { Moment, NodeState } from './moment.ts'
+import { cell } from './table.ts'
+import { NO_NODE } from './view.ts'
+
+export interface TreeRow extends NodeState {
+  children: number
+  collapsed: boolean
+}
+
+/** Node indexes, depth first, without those under a collapsed node. No recursion, so any depth is safe. */
+export function treeOrder(moment: Moment, collapsed: ReadonlySet<string>) {
+  const { nodes } = moment.view
+  const count = moment.nodeCount
+  const children = new Int32Array(count)
+  const firstChild = new Int32Array(count).fill(NO_NODE)
+  const nextSibling = new Int32Array(count).fill(NO_NODE)
+  let firstRoot = NO_NODE
+  for (let index = count - 1; index >= 0; index--) {
+    const { parent } = cell(nodes, index)
+    nextSibling[index] = parent === NO_NODE ? firstRoot : cell(firstChild, parent)
+    if (parent === NO_NODE) firstRoot = index
+    else {
+      firstChild[parent] = index
+      children[parent] = cell(children, parent) + 1
+    }
+  }
+
+  const order: number[] = []
+  const pending = [firstRoot]
+  for (let index = pending.pop(); index !== undefined; index = pending.pop()) {
+    if (index === NO_NODE) continue
+    order.push(index)
+    pending.push(cell(nextSibling, index))
+    if (cell(children, index) > 0 && !collapsed.has(cell(nodes, index).id))
+      pending.push(cell(firstChild, index))
+  }
+  return { order, children }
+}
+
+export interface TreePage {
+  total: number
+  from: number
+  rows: TreeRow[]
+}
+
+export function treePage(
+  moment: Moment,
+  collapsed: ReadonlySet<string>,
+  from: number,
+  count: number,
+): TreePage {
+  const { order, children } = treeOrder(moment, collapsed)
+  const rows = order.slice(from, from + count).map((index) => {
+    const node = moment.node(index)
+    return { ...node, children: cell(children, index), collapsed: collapsed.has(node.id) }
+  })
+  return { total: order.length, from, rows }
+}

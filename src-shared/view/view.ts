@@ -1,0 +1,125 @@
+import { createPool, NOTHING, type Pool } from '../run/budget.ts'
+import type { Delivery, EventOf, Patch } from '../run/events.ts'
+import type { AgentKind } from '../run/profile.ts'
+import { createTable, type Table } from './table.ts'
+
+/** The seq of something that has not happened. It compares as later than every event. */
+export const NEVER = Number.POSITIVE_INFINITY
+export const NO_NODE = -1
+
+export interface NodeRecord {
+  id: string
+  /** An index into `nodes`, always lower than this node's own. */
+  parent: number
+  depth: number
+  key: string
+  label: string
+  agent: AgentKind
+  model: string | undefined
+  scripted: boolean
+  spawned: number
+  started: number
+  settled: number
+  /** The node's latest event. */
+  latest: number
+  /** The row in `spans` of the phase that it is in. */
+  phaseSpan: number | undefined
+  settlement: Omit<EventOf<'node.settled'>, 'seq' | 'at' | 'type' | 'node' | 'result'> | undefined
+  patch: { seq: number; patch: Patch } | undefined
+  check: Omit<EventOf<'check.ended'>, 'at' | 'type' | 'node' | 'output'> | undefined
+}
+
+export interface QuestionRecord {
+  asked: EventOf<'question.asked'>
+  node: number
+  /** When it came to wait on the person. */
+  raised: number
+  answerSent: number
+  answered: number
+  withdrawn: number
+  span: number
+}
+
+export interface InstructionRecord {
+  sent: EventOf<'instruction.sent'>
+  ended: number
+  delivery: Delivery | undefined
+}
+
+/** `report` is spend with no call of ours behind it, and has no length. */
+export const SpanKind = { call: 0, tool: 1, phase: 2, wait: 3, report: 4 } as const
+
+/** Provenance is stored as its index in PROVENANCES, so the worst of several is the largest. */
+export const COUNT_COLUMNS = [
+  'inputTokens',
+  'cacheReadTokens',
+  'cacheWriteTokens',
+  'outputTokens',
+  'nanoUsd',
+] as const
+export const USAGE_COLUMNS = [...COUNT_COLUMNS, 'tokensFrom', 'usdFrom'] as const
+export type UsageColumn = (typeof USAGE_COLUMNS)[number]
+
+const EVENT_COLUMNS = ['offset', 'at', 'node', 'type', 'span'] as const
+const SPAN_COLUMNS = ['node', 'kind', 'name', 'from', 'to', 'failed', 'outputSize', ...USAGE_COLUMNS] as const
+const LEDGER_COLUMNS = [
+  'seq',
+  'reserved.tokens',
+  'reserved.nanoUsd',
+  'reserved.iterations',
+  'spent.tokens',
+  'spent.nanoUsd',
+  'spent.iterations',
+] as const
+
+/**
+ * Everything that is known about a run, without its payloads. Nothing is overwritten: each fact
+ * carries the seq at which it became true, so one view answers for any moment of the run.
+ */
+export interface RunView {
+  /** Row `seq - 1`: where the event lies in the journal, its time, node and type, and the span that it opens. */
+  events: Table<(typeof EVENT_COLUMNS)[number]>
+  /** The offset just past the last event. */
+  bytes: number
+  nodes: NodeRecord[]
+  nodeIndex: Map<string, number>
+  /** Whether any node's model is scripted. */
+  scripted: boolean
+  /** Model calls, tool calls, phases and waits, in order of `from`. `from` and `to` are seqs. */
+  spans: Table<(typeof SPAN_COLUMNS)[number]>
+  openSpans: Map<string, number>
+  /** Span names, each stored once. */
+  names: string[]
+  nameIndex: Map<string, number>
+  pool: Pool
+  /** The balance after each event that moved budget. */
+  ledger: Table<(typeof LEDGER_COLUMNS)[number]>
+  questions: Map<string, QuestionRecord>
+  instructions: Map<string, InstructionRecord>
+  started: EventOf<'run.started'> | undefined
+  base: EventOf<'base.captured'> | undefined
+  baseCheck: { seq: number; passed: boolean } | undefined
+  ended: EventOf<'run.ended'> | undefined
+}
+
+export function createView(): RunView {
+  return {
+    events: createTable(EVENT_COLUMNS),
+    bytes: 0,
+    nodes: [],
+    nodeIndex: new Map(),
+    scripted: false,
+    spans: createTable(SPAN_COLUMNS),
+    openSpans: new Map(),
+    names: [],
+    nameIndex: new Map(),
+    pool: createPool(NOTHING),
+    ledger: createTable(LEDGER_COLUMNS),
+    questions: new Map(),
+    instructions: new Map(),
+    started: undefined,
+    base: undefined,
+    baseCheck: undefined,
+    ended: undefined,
+  }
+}
