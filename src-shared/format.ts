@@ -53,3 +53,11 @@ export const shorten = (text: string, length: number): string =>
 
 export const firstLine = (text: string, length = 120): string =>
   shorten(text.trimStart().split('\n', 1)[0]?.trimEnd() ?? '', length)
+
+const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' })
+const calendarDay = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' })
+
+/** The time if it was today, and otherwise the date. */
+export function formatWhen(time: number): string {
+  return (new Date(time).toDateString() === new Date().toDateString() ? timeOfDay : calendarDay).format(time)
+}

@@ -28,8 +28,9 @@ export function output<Value>(
 export function table(rows: string[][]): string {
   const widthOf = (text: string) => stripVTControlCharacters(text).length
   const widths: number[] = []
-  for (const row of rows)
-    row.forEach((text, column) => (widths[column] = Math.max(widths[column] ?? 0, widthOf(text))))
+  for (const row of rows) {
+    for (const [column, text] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(text))
+  }
   const pad = (text: string, column: number) => text + ' '.repeat((widths[column] ?? 0) - widthOf(text))
   return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n')
 }

@@ -59,6 +59,7 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
       return {
         ...listingOf(run, moment),
         task: manifest.spec.task,
+        workspace: view.base?.source,
         model: manifest.spec.model,
         supervisor: view.nodes[0]?.agent,
         reason: moment.known(view.ended)?.reason,

@@ -26,6 +26,7 @@ export interface InboxItem extends QuestionState {
 
 export interface Overview extends RunListing {
   task: string
+  workspace: string | undefined
   model: string | undefined
   supervisor: AgentKind | undefined
   reason: string | undefined

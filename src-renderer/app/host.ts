@@ -1,0 +1,25 @@
+import type { Bridge } from '../../src-shared/api/bridge.ts'
+import type { Call, Notice } from '../../src-shared/api/contract.ts'
+import { unwrapReply } from '../../src-shared/reply.ts'
+import type { CommandVerb, VerbResults } from '../../src-shared/run/verbs.ts'
+
+const bridge = (window as unknown as { treeline: Bridge }).treeline
+const listeners = new Set<(notice: Notice) => void>()
+
+bridge.onNotice((notice) => {
+  for (const listener of listeners) listener(notice)
+})
+
+export function onNotice(listener: (notice: Notice) => void): () => void {
+  listeners.add(listener)
+  return () => listeners.delete(listener)
+}
+
+export const call: Call = async (method, input) => unwrapReply(await bridge.call(method, input)) as never
+
+export async function command<Verb extends CommandVerb>(run: string, verb: Verb, input: object) {
+  return (await call('command', {
+    run,
+    command: { id: crypto.randomUUID(), verb, input },
+  })) as VerbResults[Verb]
+}

@@ -1,0 +1,161 @@
+import { FolderOpen } from 'lucide-react'
+import type { Issue } from '../../src-shared/errors.ts'
+import { formatCount } from '../../src-shared/format.ts'
+import { DEFAULT_BUDGET, DEFAULT_CONCURRENCY } from '../../src-shared/run/spec.ts'
+import { call } from '../app/host.ts'
+import { useQuery } from '../app/use-query.ts'
+import { Button } from '../ui/Button.tsx'
+import { Checkbox, Field, Segmented } from '../ui/Field.tsx'
+import { Banner } from '../ui/Notices.tsx'
+import { type Draft, useDraft } from './draft.ts'
+import { errorAt } from './errors.ts'
+import { ModelField } from './ModelField.tsx'
+import { PlanEditor } from './PlanEditor.tsx'
+import { ProtectedFiles } from './ProtectedFiles.tsx'
+import { WORKER_FIELDS } from './WorkerFields.tsx'
+
+type TextField = { [Name in keyof Draft]: string extends Draft[Name] ? Name : never }[keyof Draft]
+
+/** The fields of a spec whose errors are shown beside them. */
+export const SHOWN_FIELDS = new RegExp(
+  `^(task|workspace|check|model|concurrency|(protect|network)(\\.\\d+)?|budget\\.\\w+|supervisor\\.(model|instructions)|plan\\.\\d+(\\.(${WORKER_FIELDS}))?)$`,
+)
+
+const SUPERVISORS = { model: 'A model', plan: 'A fixed plan', you: 'You' }
+const SUPERVISOR_HINTS = {
+  model: "It writes each worker's task and profile, watches them, and replaces those that fail.",
+  plan: 'Every worker below runs, and the best delivered result wins.',
+  you: 'The run starts empty. You add workers and finish it.',
+}
+
+export function LaunchFields({ issues }: { issues: Issue[] }) {
+  const draft = useDraft()
+  const unavailable = useQuery('sandboxStatus', {}).data?.unavailable
+  const bind = (name: TextField, field: string = name) => ({
+    value: draft[name],
+    error: errorAt(issues, field),
+    onChange: (value: string) => useDraft.setState({ [name]: value }),
+  })
+  const chooseFolder = async () =>
+    useDraft.setState({ workspace: (await call('choosePath', { purpose: 'workspace' })) ?? draft.workspace })
+  const kept = Object.keys({ ...draft.rest, ...draft.supervisorRest })
+
+  return (
+    <>
+      <section className="stack">
+        <Field
+          label="Task"
+          lines={3}
+          autoFocus
+          placeholder="Make the date parser pass its tests"
+          {...bind('task')}
+        />
+        <div className="fields">
+          <Field
+            label="Workspace"
+            mono
+            placeholder="~/code/project"
+            hint="Workers get copies. The original is never touched."
+            {...bind('workspace')}
+          >
+            <Button icon={FolderOpen} aria-label="Choose a folder" onClick={chooseFolder} />
+          </Field>
+          <Field
+            label="Check"
+            mono
+            placeholder="npm test"
+            hint="Work is delivered only if this passes."
+            {...bind('check')}
+          />
+        </div>
+        <ProtectedFiles />
+        {draft.check.trim() && (
+          <Field
+            label="Also protect"
+            mono
+            placeholder="fixtures/**, !test/helpers.js"
+            hint="Globs or folders. Start one with ! to let workers change it."
+            {...bind('protect')}
+          />
+        )}
+      </section>
+
+      <section className="stack">
+        <div className="field">
+          <h2>Supervisor</h2>
+          <Segmented
+            label="Supervisor"
+            options={SUPERVISORS}
+            value={draft.supervisor}
+            onChange={(supervisor) => useDraft.setState({ supervisor })}
+          />
+          <p className="muted small">{SUPERVISOR_HINTS[draft.supervisor]}</p>
+        </div>
+        <div className="fields">
+          <ModelField label="Model" placeholder="anthropic/claude-sonnet-4-5" {...bind('model')} />
+          {draft.supervisor === 'model' && (
+            <ModelField
+              label="Supervisor's model"
+              placeholder="The same"
+              {...bind('supervisorModel', 'supervisor.model')}
+            />
+          )}
+        </div>
+        {draft.supervisor === 'model' && (
+          <Field
+            label="Supervisor's instructions"
+            lines={1}
+            placeholder="Optional"
+            {...bind('instructions', 'supervisor.instructions')}
+          />
+        )}
+        {draft.supervisor === 'plan' && <PlanEditor issues={issues} />}
+      </section>
+
+      <section className="stack">
+        <h2>Limits</h2>
+        <div className="fields">
+          <Field
+            label="Tokens"
+            placeholder={formatCount(DEFAULT_BUDGET.tokens)}
+            {...bind('tokens', 'budget.tokens')}
+          />
+          <Field label="Dollars" placeholder={`$${DEFAULT_BUDGET.usd}`} {...bind('usd', 'budget.usd')} />
+          <Field
+            label="Model calls"
+            placeholder={String(DEFAULT_BUDGET.iterations)}
+            {...bind('iterations', 'budget.iterations')}
+          />
+          <Field label="Time" placeholder={DEFAULT_BUDGET.time} {...bind('time', 'budget.time')} />
+          <Field label="Workers at once" placeholder={String(DEFAULT_CONCURRENCY)} {...bind('concurrency')} />
+        </div>
+        {draft.sandbox && (
+          <Field
+            label="Network"
+            mono
+            placeholder="None"
+            hint="Hosts that commands may reach, such as *.example.com."
+            {...bind('network')}
+          />
+        )}
+        <Checkbox
+          label="Run commands in the sandbox"
+          checked={draft.sandbox}
+          onChange={(sandbox) => useDraft.setState({ sandbox })}
+        />
+        {!draft.sandbox && (
+          <Banner tone="warn">
+            Commands, those that a model writes included, can read and change anything that you can.
+          </Banner>
+        )}
+        {draft.sandbox && unavailable && (
+          <Banner tone="warn">
+            No sandbox is available ({unavailable}). You will be asked before each command that a model
+            writes.
+          </Banner>
+        )}
+        {kept.length > 0 && <Banner tone="muted">Kept from the loaded spec: {kept.join(', ')}</Banner>}
+      </section>
+    </>
+  )
+}

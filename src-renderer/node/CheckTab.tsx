@@ -1,0 +1,39 @@
+import { ShieldQuestion } from 'lucide-react'
+import { Code } from '../ui/Code.tsx'
+import { Banner, Empty } from '../ui/Notices.tsx'
+import { Paged } from '../ui/Paged.tsx'
+import type { TabProps } from './tab.ts'
+
+function whyNotChecked({ verdict, endedAt, reason }: TabProps['node']): string {
+  if (verdict === 'unchecked') return 'The run has no check, so nothing about this result is verified.'
+  if (!endedAt) return 'When the worker finishes, the check runs on a clean copy with its patch.'
+  return reason ?? 'The worker did not finish.'
+}
+
+export function CheckTab({ run, node }: TabProps) {
+  const { check } = node
+  if (!check) {
+    return (
+      <Empty icon={ShieldQuestion} title={node.endedAt ? 'Not checked' : 'Not checked yet'}>
+        {whyNotChecked(node)}
+      </Empty>
+    )
+  }
+  return (
+    <div className="scroll padded stack">
+      <Banner tone={check.passed ? 'good' : 'bad'}>
+        <strong>{check.passed ? 'Passed' : 'Did not pass'}</strong> · {check.detail}
+        {check.score !== undefined && ` · score ${check.score}`}
+      </Banner>
+      {check.restored.length > 0 && (
+        <Banner tone="warn">
+          The worker changed protected files, which were put back first:{' '}
+          <code>{check.restored.join(', ')}</code>
+        </Banner>
+      )}
+      <Paged run={run} value={check.output}>
+        {(text) => text && <Code text={text} />}
+      </Paged>
+    </div>
+  )
+}

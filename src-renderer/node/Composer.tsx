@@ -1,0 +1,67 @@
+import { CornerDownLeft } from 'lucide-react'
+import { useRef, useState } from 'react'
+import { create } from 'zustand'
+import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
+import { command } from '../app/host.ts'
+import { useAction } from '../app/use-action.ts'
+import { useKeys } from '../app/use-keys.ts'
+import { Button } from '../ui/Button.tsx'
+import { Checkbox } from '../ui/Field.tsx'
+import { Issues } from '../ui/Notices.tsx'
+import type { TabProps } from './tab.ts'
+
+/** Half-written steers, which outlast a look at another node. */
+const useDrafts = create<Record<string, string>>(() => ({}))
+
+export function Composer({ run, node }: TabProps) {
+  const draft = `${run} ${node.id}`
+  const text = useDrafts((drafts) => drafts[draft] ?? '')
+  const setText = (value: string) => useDrafts.setState({ [draft]: value })
+  const [interrupt, setInterrupt] = useState(false)
+  const input = useRef<HTMLTextAreaElement>(null)
+  useKeys({ s: () => input.current?.focus() })
+
+  const send = useAction(async (now: boolean) => {
+    if (!text.trim()) return
+    const { delivery } = await command(run, 'steer_agent', { worker: node.id, text, interrupt: now })
+    if (delivery !== 'queued' && delivery !== 'delivered')
+      throw new Error(`The steer was ${DELIVERY_WORDS[delivery]}`)
+    if (useDrafts.getState()[draft] === text) setText('')
+  })
+
+  return (
+    <>
+      <Issues issues={send.issues} />
+      <div className="composer">
+        <textarea
+          ref={input}
+          aria-label="Steer"
+          aria-keyshortcuts="s"
+          placeholder={`Steer ${node.label}…`}
+          value={text}
+          onChange={({ target }) => setText(target.value)}
+          onKeyDown={(event) => {
+            if (event.key === 'Escape') event.currentTarget.blur()
+            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return
+            event.preventDefault()
+            void send.run(interrupt || event.ctrlKey || event.metaKey)
+          }}
+        />
+        <div className="row muted small">
+          <span title="Stop the call in flight instead of waiting for the next turn (Ctrl+Enter)">
+            <Checkbox label="Interrupt" checked={interrupt} onChange={setInterrupt} />
+          </span>
+          <Button
+            kind={text.trim() ? 'primary' : 'quiet'}
+            className="push"
+            icon={CornerDownLeft}
+            busy={send.busy}
+            onClick={() => send.run(interrupt)}
+          >
+            Send
+          </Button>
+        </div>
+      </div>
+    </>
+  )
+}

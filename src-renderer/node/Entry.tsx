@@ -1,0 +1,105 @@
+import { Flag } from 'lucide-react'
+import { memo } from 'react'
+import { formatCost, formatDuration, formatTokens } from '../../src-shared/format.ts'
+import type { Actor } from '../../src-shared/run/events.ts'
+import type { DeliveryState, QuestionState } from '../../src-shared/view/moment.ts'
+import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
+import type { TranscriptEntry } from '../../src-shared/view/transcript.ts'
+import { Code, MaybeJson } from '../ui/Code.tsx'
+import { Markdown } from '../ui/Markdown.tsx'
+import { Paged } from '../ui/Paged.tsx'
+import { Badge, type Tone } from '../ui/Status.tsx'
+import { Disclosure } from './Disclosure.tsx'
+import { ToolEntry } from './ToolEntry.tsx'
+
+const WHO: Record<Actor, string> = {
+  person: 'you',
+  supervisor: 'the supervisor',
+  script: "the demo's script",
+}
+
+const DELIVERY_TONES: Record<DeliveryState, Tone> = {
+  queued: 'warn',
+  delivered: 'good',
+  'already-ended': 'bad',
+  unsupported: 'bad',
+  unknown: 'warn',
+}
+
+const QUESTION_WORDS: Record<QuestionState['status'], string> = {
+  'with-person': 'waiting on you',
+  'with-supervisor': 'with the supervisor',
+  'answer-queued': 'answer on its way',
+  answered: 'answered',
+  unanswered: 'never answered',
+}
+
+function CallLine({
+  entry: { model, usage, ending, ms },
+}: {
+  entry: Extract<TranscriptEntry, { kind: 'call' }>
+}) {
+  const counts = `${formatTokens(usage, usage.inputTokens)} in · ${formatTokens(usage, usage.outputTokens)} out · ${formatCost(usage)}`
+  const title = `${model}: ${formatTokens(usage, usage.cacheReadTokens)} of the input came from the cache`
+  return (
+    <p className="entry-call" title={title}>
+      {ending !== 'done' && `${ending} · `}
+      {usage.tokensFrom === 'unknown' ? 'usage unknown' : counts} · {formatDuration(ms)}
+    </p>
+  )
+}
+
+export const Entry = memo(({ run, entry }: { run: string; entry: TranscriptEntry }) => {
+  switch (entry.kind) {
+    case 'prompt': {
+      const text = (
+        <Paged run={run} value={entry.text}>
+          {(page) => (page.startsWith('{') ? <MaybeJson text={page} /> : <p className="prose">{page}</p>)}
+        </Paged>
+      )
+      if (entry.role === 'user') return <div className="entry-prompt">{text}</div>
+      return <Disclosure summary={<span className="muted">System prompt</span>}>{text}</Disclosure>
+    }
+    case 'reply':
+      return <Markdown text={entry.text} />
+    case 'reasoning':
+      return (
+        <Disclosure summary={<span className="muted">Reasoning</span>}>
+          <Markdown text={entry.text} />
+        </Disclosure>
+      )
+    case 'output':
+      return <Code text={entry.text} />
+    case 'call':
+      return <CallLine entry={entry} />
+    case 'tool':
+      return <ToolEntry run={run} entry={entry} />
+    case 'question': {
+      const { text, status } = entry.question
+      return (
+        <div className="row entry-question">
+          <Flag size={13} className="toned tone-warn" />
+          <p className="prose grow">{text}</p>
+          <Badge tone={status === 'with-person' ? 'warn' : 'muted'}>{QUESTION_WORDS[status]}</Badge>
+        </div>
+      )
+    }
+    case 'steer':
+    case 'answer':
+      return (
+        <div className="entry-instruction">
+          <div className="row">
+            <h3 className="caption">
+              {entry.kind === 'answer' ? 'Answer' : entry.interrupt ? 'Interrupt' : 'Steer'} from{' '}
+              {WHO[entry.by]}
+            </h3>
+            <span className="push" />
+            <Badge tone={DELIVERY_TONES[entry.delivery]}>{DELIVERY_WORDS[entry.delivery]}</Badge>
+          </div>
+          <p className="prose">{entry.text}</p>
+        </div>
+      )
+    case 'cancel':
+      return <p className="muted small">Told to stop by {WHO[entry.by]}</p>
+  }
+})

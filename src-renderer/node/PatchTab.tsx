@@ -1,0 +1,27 @@
+import { FileDiff } from 'lucide-react'
+import { plural } from '../../src-shared/format.ts'
+import { useApply } from '../receipt/use-apply.tsx'
+import { Empty } from '../ui/Notices.tsx'
+import { PatchView } from '../ui/PatchView.tsx'
+import type { TabProps } from './tab.ts'
+
+export function PatchTab({ run, node }: TabProps) {
+  const apply = useApply(run, node.id, node.verdict === 'delivered', 'plain')
+  if (!node.patch) {
+    return (
+      <Empty icon={FileDiff} title={node.endedAt ? 'No patch' : 'No patch yet'}>
+        {node.endedAt ? 'This worker changed no file.' : 'It is captured when the worker stops.'}
+      </Empty>
+    )
+  }
+  return (
+    <div className="scroll padded stack">
+      <div className="row">
+        <span className="muted grow">{plural(node.patch.files, 'file')} changed</span>
+        {node.endedAt && apply.button}
+      </div>
+      {apply.outcome}
+      <PatchView run={run} patch={node.patch} restored={node.check?.restored} />
+    </div>
+  )
+}

@@ -1,0 +1,82 @@
+import { firstLine, formatDuration } from '../../src-shared/format.ts'
+import { headOf, type Value } from '../../src-shared/run/events.ts'
+import type { TranscriptEntry } from '../../src-shared/view/transcript.ts'
+import { Code, languageOf, MaybeJson } from '../ui/Code.tsx'
+import { Paged } from '../ui/Paged.tsx'
+import { DiffLine } from '../ui/PatchView.tsx'
+import { Badge } from '../ui/Status.tsx'
+import { Disclosure } from './Disclosure.tsx'
+
+type Fields = Record<string, string | undefined>
+
+/** The arguments that are text. One that is too large to be inline has none. */
+function fieldsOf(input: Value): Fields {
+  try {
+    return Object.fromEntries(
+      Object.entries(JSON.parse(headOf(input))).filter(([, value]) => typeof value === 'string'),
+    ) as Fields
+  } catch {
+    return {}
+  }
+}
+
+function Replacement({ old = '', new: added = '', path = '' }: Fields) {
+  const lines = (text: string, type: 'add' | 'del') =>
+    (text ? text.replace(/\n$/, '').split('\n') : []).map((line, number) => ({
+      key: `${type}${number}`,
+      type,
+      text: line,
+    }))
+  return (
+    <div className="diff-file">
+      {[...lines(old, 'del'), ...lines(added, 'add')].map(({ key, ...line }) => (
+        <DiffLine key={key} {...line} language={languageOf(path)} />
+      ))}
+    </div>
+  )
+}
+
+export function ToolEntry({
+  run,
+  entry: { name, input, end },
+}: {
+  run: string
+  entry: Extract<TranscriptEntry, { kind: 'tool' }>
+}) {
+  const fields = fieldsOf(input)
+  const { command, path, key, worker, pattern } = fields
+  const subject = command ?? path ?? key ?? worker ?? pattern ?? ''
+  const exit = end && /\[(exit \d+)\]$/.exec(headOf(end.output))?.[1]
+  const summary = (
+    <>
+      <code className="tool-name">{name}</code>
+      <code className="truncate muted">{firstLine(subject)}</code>
+      <span className="push" />
+      {end?.failed && <Badge tone="bad">{exit ?? 'failed'}</Badge>}
+      <span className="muted small">{end ? formatDuration(end.ms) : '…'}</span>
+    </>
+  )
+  return (
+    <Disclosure summary={summary}>
+      {command !== undefined ? (
+        <Code text={command} language="bash" />
+      ) : name === 'edit' && path ? (
+        <Replacement {...fields} />
+      ) : (
+        <Paged run={run} value={input}>
+          {(text) => text !== '{}' && <MaybeJson text={text} />}
+        </Paged>
+      )}
+      {end && (
+        <Paged run={run} value={end.output}>
+          {(text) => (
+            <MaybeJson
+              text={text}
+              language={name === 'read' && !end.failed ? languageOf(subject) : undefined}
+            />
+          )}
+        </Paged>
+      )}
+    </Disclosure>
+  )
+}

@@ -1,0 +1,106 @@
+import { ArrowDown, MessagesSquare } from 'lucide-react'
+import { useLayoutEffect, useRef, useState } from 'react'
+import { standingOf } from '../../src-shared/view/standing.ts'
+import { Button } from '../ui/Button.tsx'
+import { MaybeJson } from '../ui/Code.tsx'
+import { Markdown } from '../ui/Markdown.tsx'
+import { Banner, Empty, Pending } from '../ui/Notices.tsx'
+import { Paged } from '../ui/Paged.tsx'
+import { toneOf } from '../ui/Status.tsx'
+import { Entry } from './Entry.tsx'
+import type { TabProps } from './tab.ts'
+import { PASSAGES_HELD, useTranscript } from './use-transcript.ts'
+
+const NEAR_THE_END = 40
+const STEP = PASSAGES_HELD / 2
+
+const NOTHING_TO_READ: Partial<Record<TabProps['node']['agent'], string>> = {
+  plan: 'A fixed plan supervises this run. Choose a worker to read its transcript.',
+  person: 'You supervise this run. Add workers, steer them, and finish the run when you have what you need.',
+}
+
+/** How the node ended. A command's result is its output, which is already above. */
+function Ending({ run, node }: TabProps) {
+  return (
+    <>
+      {node.result && node.agent !== 'command' && (
+        <div className="card stack entry-result">
+          <h3 className="caption">Result</h3>
+          <Paged run={run} value={node.result}>
+            {(text) => (node.agent === 'model' ? <Markdown text={text} /> : <MaybeJson text={text} />)}
+          </Paged>
+        </div>
+      )}
+      {node.reason && <Banner tone={toneOf(standingOf(node))}>{node.reason}</Banner>}
+    </>
+  )
+}
+
+export function Transcript({ run, node }: TabProps) {
+  // Scrolling away from the end pins the window, so that text does not move under the reader.
+  const [from, setFrom] = useState<number>()
+  const { data, error } = useTranscript(run, node.id, from)
+  const scroller = useRef<HTMLDivElement>(null)
+  const lastTop = useRef(0)
+  useLayoutEffect(() => {
+    if (from === undefined) scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
+  })
+
+  if (!data) return <Pending error={error} />
+  if (data.total === 0 && !node.result && !node.reason) {
+    return (
+      <Empty
+        icon={MessagesSquare}
+        title={node.status === 'queued' ? 'Waiting for its turn' : 'No transcript'}
+      >
+        {NOTHING_TO_READ[node.agent] ??
+          (node.status === 'queued'
+            ? 'It starts when a slot and its share of the budget are free.'
+            : 'It has written nothing.')}
+      </Empty>
+    )
+  }
+
+  const hasLater = data.from + PASSAGES_HELD < data.total
+  const onScroll = ({
+    currentTarget: { scrollTop, scrollHeight, clientHeight },
+  }: {
+    currentTarget: Element
+  }) => {
+    const isAtTheEnd = scrollHeight - scrollTop - clientHeight < NEAR_THE_END
+    if (isAtTheEnd && !hasLater) setFrom(undefined)
+    else if (scrollTop < lastTop.current) setFrom((pinned) => pinned ?? data.from)
+    lastTop.current = scrollTop
+  }
+  return (
+    <div className="transcript">
+      <div
+        ref={scroller}
+        className="scroll padded stack"
+        role="log"
+        aria-label="Transcript"
+        onScroll={onScroll}
+      >
+        {data.from > 0 && (
+          <Button onClick={() => setFrom(Math.max(0, data.from - STEP))}>Show earlier</Button>
+        )}
+        {data.entries.map((entry) => (
+          <Entry key={entry.seq} run={run} entry={entry} />
+        ))}
+        {hasLater ? (
+          <Button onClick={() => setFrom(data.from + STEP)}>Show later</Button>
+        ) : (
+          <Ending run={run} node={node} />
+        )}
+      </div>
+      {from !== undefined && (
+        <Button
+          className="to-the-end"
+          icon={ArrowDown}
+          aria-label="Go to the end"
+          onClick={() => setFrom(undefined)}
+        />
+      )}
+    </div>
+  )
+}

@@ -1,0 +1,142 @@
+import './receipt.css'
+import { ReceiptText, ShieldCheck } from 'lucide-react'
+import type { Overview } from '../../src-shared/api/shapes.ts'
+import { formatDuration, plural } from '../../src-shared/format.ts'
+import { CHANNELS, formatAmount } from '../../src-shared/run/budget.ts'
+import { hasSpend, usageOf } from '../../src-shared/run/usage.ts'
+import type { Evidence, Receipt } from '../../src-shared/view/receipt.ts'
+import { call } from '../app/host.ts'
+import { navigate } from '../app/navigation.ts'
+import { useAction } from '../app/use-action.ts'
+import { useQuery } from '../app/use-query.ts'
+import { Button } from '../ui/Button.tsx'
+import { Facts } from '../ui/Facts.tsx'
+import { Banner, Empty, Issues, Pending } from '../ui/Notices.tsx'
+import { PatchSize } from '../ui/PatchView.tsx'
+import { usageFacts } from '../ui/Spend.tsx'
+import { Badge, StatusIcon } from '../ui/Status.tsx'
+import { useApply } from './use-apply.tsx'
+
+const HEADLINES = {
+  delivered: 'Delivered',
+  unchecked: 'Finished, unchecked',
+  failed: 'Nothing delivered',
+  cancelled: 'Cancelled',
+}
+const SANDBOX_WORDS = {
+  on: 'On',
+  off: 'Off',
+  unavailable: "None was available; a model's commands ran only with approval",
+}
+const EVIDENCE_SHOWN = 50
+
+function EvidenceRow({ evidence, won }: { evidence: Evidence; won: boolean }) {
+  const { node, key, verdict, ending, score, patch, check } = evidence
+  return (
+    <li>
+      <button
+        type="button"
+        onClick={() => navigate({ node, nodeTab: verdict === 'rejected' || !patch ? 'Check' : 'Patch' })}
+      >
+        <span className="row">
+          <StatusIcon standing={verdict ?? ending ?? 'interrupted'} />
+          <strong className="truncate">{key}</strong>
+          {won && <Badge tone="good">winner</Badge>}
+          <span className="truncate muted small push">
+            {check ? `check: ${check.detail}` : 'not checked'}
+            {score !== null && ` · score ${score}`}
+          </span>
+          {patch && <PatchSize {...patch} />}
+        </span>
+        {check && check.restored.length > 0 && (
+          <span className="muted small evidence-restored">
+            Restored before the check: <code>{check.restored.join(', ')}</code>
+          </span>
+        )}
+      </button>
+    </li>
+  )
+}
+
+function Details({ receipt }: { receipt: Receipt }) {
+  const { budget, overspent, journal, base } = receipt
+  const usage = usageOf(receipt.totals)
+  const overspends = overspent.flatMap((over) =>
+    CHANNELS.filter((c) => over[c] > 0).map((c) => `${over.key} by ${formatAmount(c, over[c])}`),
+  )
+  return (
+    <Facts
+      facts={{
+        Task: <p className="prose">{receipt.task}</p>,
+        Workspace: base && <code>{base.source}</code>,
+        Check: receipt.check ? <code>{receipt.check}</code> : 'None',
+        'Before any patch':
+          receipt.checkPassesOnBase !== null &&
+          `The check ${receipt.checkPassesOnBase ? 'already passed' : 'did not pass'}`,
+        Sandbox: SANDBOX_WORDS[receipt.sandbox],
+        Model: receipt.scripted && 'Scripted: no real model was called, and nobody was billed',
+        Time: `${formatDuration(receipt.endedAt - receipt.startedAt)}, ending ${new Date(receipt.endedAt).toLocaleString()}`,
+        ...(hasSpend(usage) && {
+          ...usageFacts(usage),
+          Calls: `${budget.spent.iterations} of ${budget.total.iterations.toLocaleString('en')} allowed`,
+        }),
+        Overspent: overspends.join('; '),
+        Journal: plural(journal.events, 'event'),
+        'Last digest': <code className="muted">{journal.digest}</code>,
+      }}
+    />
+  )
+}
+
+function Written({ run, receipt }: { run: string; receipt: Receipt }) {
+  const winner = receipt.evidence.find(({ node }) => node === receipt.winner)
+  const evidence = [...(winner ? [winner] : []), ...receipt.evidence.filter((other) => other !== winner)]
+  const verify = useAction(() => call('verify', { run }))
+  const apply = useApply(run, undefined, receipt.outcome === 'delivered', 'primary')
+  return (
+    <div className="scroll">
+      <article className="page receipt" aria-label="Receipt">
+        <div className="stack">
+          <div className="row">
+            <StatusIcon standing={receipt.outcome} size={22} />
+            <h2 className="grow">{HEADLINES[receipt.outcome]}</h2>
+            <Button icon={ShieldCheck} busy={verify.busy} onClick={verify.run}>
+              Verify
+            </Button>
+            {winner?.patch && apply.button}
+          </div>
+          <p className="prose">{receipt.reason}</p>
+          {verify.result?.ok && (
+            <Banner tone="good">
+              Intact: the journal, its blobs and the receipt all match their digests.
+            </Banner>
+          )}
+          <Issues issues={verify.result?.problems ?? verify.issues} />
+          {apply.outcome}
+        </div>
+        {evidence.length > 0 && (
+          <ul className="evidence" aria-label="Evidence">
+            {evidence.slice(0, EVIDENCE_SHOWN).map((item) => (
+              <EvidenceRow key={item.node} evidence={item} won={item === winner} />
+            ))}
+            {evidence.length > EVIDENCE_SHOWN && (
+              <li className="muted padded">{evidence.length - EVIDENCE_SHOWN} more are in the tree</li>
+            )}
+          </ul>
+        )}
+        <Details receipt={receipt} />
+      </article>
+    </div>
+  )
+}
+
+export function ReceiptView({ overview: { dir } }: { overview: Overview }) {
+  const { data: receipt, error } = useQuery('receipt', { run: dir })
+  if (receipt === undefined) return <Pending error={error} />
+  if (receipt) return <Written run={dir} receipt={receipt} />
+  return (
+    <Empty icon={ReceiptText} title="No receipt yet">
+      It is written once, when the run ends.
+    </Empty>
+  )
+}

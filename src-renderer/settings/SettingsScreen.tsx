@@ -1,0 +1,88 @@
+import { Plus } from 'lucide-react'
+import { useState } from 'react'
+import { showError } from '../app/commands.ts'
+import { call } from '../app/host.ts'
+import { useQuery } from '../app/use-query.ts'
+import { Button } from '../ui/Button.tsx'
+import { Segmented } from '../ui/Field.tsx'
+import { Banner, Pending } from '../ui/Notices.tsx'
+import { ProviderCard } from './ProviderCard.tsx'
+import { ProviderDialog } from './ProviderDialog.tsx'
+
+const THEMES = { system: 'System', light: 'Light', dark: 'Dark' }
+
+function SandboxStatus() {
+  const { data } = useQuery('sandboxStatus', {})
+  if (!data) return <Banner tone="muted">Trying the sandbox…</Banner>
+  if (!data.unavailable)
+    return (
+      <Banner tone="good">
+        Working. Commands write only in their own copy, and have no network unless a run grants it.
+      </Banner>
+    )
+  return (
+    <Banner tone="warn">
+      Not available: {data.unavailable}. On Linux, install bubblewrap and socat. Until then, you approve each
+      command that a model writes.
+    </Banner>
+  )
+}
+
+export function SettingsScreen() {
+  const { data: settings, error } = useQuery('settings', {})
+  const [isAdding, setAdding] = useState(false)
+  return (
+    <>
+      <header className="bar">
+        <h1>Settings</h1>
+      </header>
+      {!settings ? (
+        <Pending error={error} />
+      ) : (
+        <div className="scroll">
+          <div className="page">
+            <section className="stack">
+              <div className="row">
+                <div className="grow">
+                  <h2>Model providers</h2>
+                  <p className="muted small">
+                    {settings.keyring
+                      ? "Keys that you save are encrypted by the system's keyring."
+                      : 'This system has no keyring, so a key that you save is kept in memory until you quit.'}
+                  </p>
+                </div>
+                <Button icon={Plus} onClick={() => setAdding(true)}>
+                  Add provider
+                </Button>
+              </div>
+              {settings.providers.map((provider) => (
+                <ProviderCard key={provider.id} provider={provider} />
+              ))}
+            </section>
+            <section className="stack">
+              <h2>Sandbox</h2>
+              <SandboxStatus />
+            </section>
+            <section className="stack">
+              <h2>Theme</h2>
+              <Segmented
+                label="Theme"
+                options={THEMES}
+                value={settings.theme}
+                onChange={(theme) => call('setTheme', { theme }).catch(showError)}
+              />
+            </section>
+            <section className="stack">
+              <h2>Data</h2>
+              <p className="muted prose">
+                Runs and settings are kept in <code>{settings.home}</code>. Set <code>TREELINE_HOME</code> to
+                move them.
+              </p>
+            </section>
+          </div>
+        </div>
+      )}
+      {isAdding && <ProviderDialog onClose={() => setAdding(false)} />}
+    </>
+  )
+}

@@ -1,0 +1,110 @@
+import { type ReactNode, useId } from 'react'
+
+interface FieldProps {
+  label: string
+  value: string
+  onChange(value: string): void
+  error?: string
+  hint?: ReactNode
+  placeholder?: string
+  /** A text area that grows from this many lines. */
+  lines?: number
+  mono?: boolean
+  secret?: boolean
+  autoFocus?: boolean
+  suggestions?: string[]
+  /** Buttons beside the input. */
+  children?: ReactNode
+}
+
+export function Field({
+  label,
+  onChange,
+  error,
+  hint,
+  lines,
+  mono,
+  secret,
+  suggestions,
+  children,
+  ...rest
+}: FieldProps) {
+  const id = useId()
+  const shared = {
+    ...rest,
+    id,
+    className: `input ${mono ? 'mono' : ''}`,
+    'aria-invalid': Boolean(error),
+    'aria-describedby': `${id}-note`,
+    onChange: ({ target }: { target: { value: string } }) => onChange(target.value),
+  }
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      <div className="row">
+        {lines ? (
+          <textarea {...shared} style={{ minHeight: `calc(${lines}lh + 12px)` }} />
+        ) : (
+          <input {...shared} type={secret ? 'password' : 'text'} list={suggestions && `${id}-list`} />
+        )}
+        {children}
+      </div>
+      {suggestions && (
+        <datalist id={`${id}-list`}>
+          {suggestions.map((suggestion) => (
+            <option key={suggestion} value={suggestion} />
+          ))}
+        </datalist>
+      )}
+      {(error || hint) && (
+        <div id={`${id}-note`} className={error ? 'issue' : 'muted small'} role={error ? 'alert' : undefined}>
+          {error ? (/^(must|is|cannot|needs) /.test(error) ? `${label} ${error}` : error) : hint}
+        </div>
+      )}
+    </div>
+  )
+}
+
+interface SegmentedProps<Option extends string> {
+  label: string
+  /** Each value with its name. */
+  options: Record<Option, string>
+  value: Option
+  onChange(value: NoInfer<Option>): void
+}
+
+export function Segmented<Option extends string>({
+  label,
+  options,
+  value,
+  onChange,
+}: SegmentedProps<Option>) {
+  const name = useId()
+  return (
+    <div className="segmented" role="radiogroup" aria-label={label}>
+      {(Object.keys(options) as Option[]).map((option) => (
+        <label key={option}>
+          <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />
+          {options[option]}
+        </label>
+      ))}
+    </div>
+  )
+}
+
+export function Checkbox({
+  label,
+  checked,
+  onChange,
+}: {
+  label: string
+  checked: boolean
+  onChange(checked: boolean): void
+}) {
+  return (
+    <label className="row">
+      <input type="checkbox" checked={checked} onChange={({ target }) => onChange(target.checked)} />
+      {label}
+    </label>
+  )
+}

@@ -1,0 +1,64 @@
+import { join } from 'node:path'
+import { _electron, test as base, expect } from '@playwright/test'
+import { electronArgs, electronPath } from '../../build/electron.js'
+import { cleanEnvironment } from '../support/cli.js'
+import { folder, ROOT, removeFolders } from '../support/files.js'
+import { closeModels } from '../support/scripted.js'
+
+export { expect }
+
+/** Real Electron, on the built app, with its data in `home`. */
+export async function launchApp(home, { env, args = [] } = {}) {
+  const { DISPLAY, XAUTHORITY } = process.env
+  const app = await _electron.launch({
+    executablePath: electronPath(),
+    args: [ROOT, ...electronArgs, '--disable-background-networking', '--password-store=basic', ...args],
+    env: cleanEnvironment(home, { DISPLAY, XAUTHORITY, SHLVL: '1', ...env }),
+    colorScheme: null,
+  })
+  return { app, page: await app.firstWindow() }
+}
+
+/** Playwright cannot click native dialogs, so the next ones answer with these values. */
+export const answerDialogs = (app, answers) =>
+  app.evaluate(({ dialog }, { path, button }) => {
+    globalThis.questionsAsked = []
+    dialog.showOpenDialog = async () => ({ filePaths: [path] })
+    dialog.showSaveDialog = async () => ({ filePath: path })
+    dialog.showMessageBox = async (_, { message }) =>
+      globalThis.questionsAsked.push(message) && { response: button }
+  }, answers)
+
+export async function quit(app) {
+  await answerDialogs(app, { button: 1 }).catch(() => {})
+  await app.close()
+}
+
+export const test = base.extend({
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+  home: async ({}, use) => {
+    await use(join(folder(), 'home'))
+    await closeModels()
+    removeFolders()
+  },
+  /** Opens the app. Any error in its page fails the test. */
+  open: async ({ home }, use) => {
+    const apps = []
+    const errors = []
+    await use(async (options) => {
+      const opened = await launchApp(home, options)
+      apps.push(opened.app)
+      opened.page.on('pageerror', (error) => errors.push(error.message))
+      return opened
+    })
+    for (const app of apps) await quit(app)
+    expect(errors).toEqual([])
+  },
+})
+
+export const button = (scope, name) => scope.getByRole('button', { name, exact: true })
+export const field = (scope, name) =>
+  scope.getByLabel(name, { exact: true }).and(scope.locator('input, textarea'))
+export const treeRow = (page, name) =>
+  page.getByRole('treeitem').filter({ has: page.getByText(name, { exact: true }) })
+export const tab = (page, name) => page.getByRole('tab', { name })

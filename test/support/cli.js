@@ -1,0 +1,50 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, symlinkSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { folder, ROOT } from './files.js'
+
+export const CLI = join(ROOT, 'out/main/cli.js')
+
+/** Nothing of the machine's own: no key, no proxy, no configuration. */
+export const cleanEnvironment = (home, extra) => ({
+  PATH: process.env.PATH,
+  HOME: folder(),
+  TREELINE_HOME: home,
+  ...extra,
+})
+
+/** Starts the built CLI. `done` resolves when it exits. */
+export function startCli(args, { home = process.env.TREELINE_HOME, env, cwd } = {}) {
+  const child = spawn(process.execPath, [CLI, ...args], {
+    cwd,
+    env: cleanEnvironment(home, env),
+    stdio: ['ignore', 'pipe', 'pipe'],
+  })
+  const output = { stdout: '', stderr: '' }
+  for (const stream of ['stdout', 'stderr']) {
+    child[stream].setEncoding('utf8').on('data', (text) => {
+      output[stream] += text
+    })
+  }
+  const done = once(child, 'close').then(([code]) => ({
+    code,
+    ...output,
+    json: args.includes('--json') && output.stdout ? JSON.parse(output.stdout) : undefined,
+  }))
+  return { child, output, done }
+}
+
+export const cli = (args, options) => startCli(args, options).done
+
+/** A PATH with the usual programs, but not bubblewrap. */
+export function pathWithoutSandbox() {
+  const bin = folder()
+  for (const name of ['sh', 'bash', 'git', 'cp', 'node', 'cat', 'which']) {
+    const found = process.env.PATH.split(delimiter)
+      .map((dir) => join(dir, name))
+      .find(existsSync)
+    if (found) symlinkSync(found, join(bin, name))
+  }
+  return bin
+}

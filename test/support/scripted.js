@@ -1,0 +1,47 @@
+import { serveScript } from '../../src-main/models/scripted-server.ts'
+
+const servers = []
+
+export const closeModels = () => Promise.all(servers.splice(0).map((close) => close()))
+
+/**
+ * Scripted models on loopback, one for each name in `scripts`, reached as `scripted/NAME`.
+ * A script is a list of replies, one for each turn; a reply may be a function of the request.
+ */
+export async function scriptedModels(scripts, provider = { price: { input: 1, output: 2 } }) {
+  const requests = []
+  const { promise: closed, open: close } = gate()
+  const server = await serveScript(async (request) => {
+    requests.push(request)
+    const script = scripts[request.model]
+    const turn = request.messages.filter(({ role }) => role === 'assistant').length
+    const reply = Array.isArray(script) ? script[Math.min(turn, script.length - 1)] : script
+    return typeof reply === 'function' ? Promise.race([reply(request), closed.then(() => ({}))]) : reply
+  })
+  servers.push(() => {
+    close()
+    return server[Symbol.asyncDispose]()
+  })
+  return {
+    url: server.url,
+    requests,
+    providers: { scripted: { url: server.url, scripted: true, ...provider } },
+  }
+}
+
+export const use = (name, input = {}) => ({ call: [[name, input]] })
+export const submit = (result = 'Done') => use('submit_result', { result })
+export const never = () => new Promise(() => {})
+
+export const lastMessage = ({ messages }) => messages.at(-1).content
+export const toolResults = ({ messages }) =>
+  messages.filter(({ role }) => role === 'tool').map(({ content }) => content)
+
+/** Holds a script or a worker at a point until the test opens it. */
+export function gate() {
+  let open
+  const promise = new Promise((resolve) => {
+    open = resolve
+  })
+  return { promise, open }
+}
