@@ -30,6 +30,11 @@ export default defineConfig({
     root: 'src-renderer',
     plugins: [react()],
     // The content security policy admits no data: URL.
-    build: { minify: true, assetsInlineLimit: 0, rolldownOptions: { input: 'src-renderer/index.html' } },
+    build: {
+      minify: true,
+      chunkSizeWarningLimit: 2000,
+      assetsInlineLimit: 0,
+      rolldownOptions: { input: 'src-renderer/index.html' },
+    },
   },
 })

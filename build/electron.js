@@ -38,7 +38,7 @@ function installFromCondaForge() {
   mkdirSync(cache, { recursive: true })
   const scratch = mkdtempSync(join(cache, 'conda-'))
   const env = { ...process.env, MAMBA_ROOT_PREFIX: join(scratch, 'root') }
-  const micromamba = (...args) => execFileSync('micromamba', args, { env, encoding: 'utf8' })
+  const micromamba = (...args) => execFileSync('micromamba', args, { env, encoding: 'utf8', stdio: 'pipe' })
   try {
     // Installing by URL skips the package's Python dependencies.
     const { url } = JSON.parse(micromamba('search', '-c', 'conda-forge', '--json', CONDA_PACKAGE)).result

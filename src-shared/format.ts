@@ -1,30 +1,39 @@
 import type { Provenance, Usage } from './run/usage.ts'
 import { chargedTokens, NANO_PER_USD } from './run/usage.ts'
 
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
+type Round = (value: number) => number
 
-export const formatCount = (count: number): string => compact.format(count).replace('K', 'k')
+/** A floor is rounded down, so that it is still true. The nudge undoes the error of binary fractions. */
+const roundDown: Round = (value) => Math.floor(value + 1e-9)
+
+export function formatCount(count: number, round: Round = Math.round): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(count, 1)) / 3))
+  return `${round((count * 10) / 1000 ** power) / 10}${['', 'k', 'M', 'B'][power]}`
+}
 
 export const plural = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
 
-export function formatUsd(nanoUsd: number): string {
+export function formatUsd(nanoUsd: number, round: Round = Math.round): string {
   const usd = nanoUsd / NANO_PER_USD
-  if (usd > 0 && usd < 0.0001) return '<$0.0001'
-  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`
+  const digits = usd === 0 || usd >= 0.01 ? 2 : usd >= 0.0001 ? 4 : 6
+  return `$${(round(usd * 10 ** digits) / 10 ** digits).toFixed(digits)}`
 }
 
-function qualified(amount: number, text: string, provenance: Provenance): string {
-  if (provenance === 'unknown') return amount === 0 ? 'unknown' : `≥ ${text}`
-  return provenance === 'estimated' ? `≈ ${text}` : text
+function qualified(
+  amount: number,
+  provenance: Provenance,
+  format: (amount: number, round?: Round) => string,
+): string {
+  if (provenance === 'unknown') return amount === 0 ? 'unknown' : `≥ ${format(amount, roundDown)}`
+  return `${provenance === 'estimated' ? '≈ ' : ''}${format(amount)}`
 }
 
-export const formatCost = (usage: Usage): string =>
-  qualified(usage.nanoUsd, formatUsd(usage.nanoUsd), usage.usdFrom)
+export const formatCost = (usage: Usage): string => qualified(usage.nanoUsd, usage.usdFrom, formatUsd)
 
 /** `count` is by default the tokens that count against a budget. */
 export const formatTokens = (usage: Usage, count = chargedTokens(usage)): string =>
-  qualified(count, formatCount(count), usage.tokensFrom)
+  qualified(count, usage.tokensFrom, formatCount)
 
 export function formatBytes(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3))
@@ -54,10 +63,9 @@ export const shorten = (text: string, length: number): string =>
 export const firstLine = (text: string, length = 120): string =>
   shorten(text.trimStart().split('\n', 1)[0]?.trimEnd() ?? '', length)
 
-const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' })
-const calendarDay = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' })
-
 /** The time if it was today, and otherwise the date. */
 export function formatWhen(time: number): string {
-  return (new Date(time).toDateString() === new Date().toDateString() ? timeOfDay : calendarDay).format(time)
+  const date = new Date(time)
+  const isToday = date.toDateString() === new Date().toDateString()
+  return date.toLocaleString(undefined, isToday ? { timeStyle: 'short' } : { dateStyle: 'medium' })
 }

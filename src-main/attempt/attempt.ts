@@ -125,7 +125,8 @@ export class Attempt {
     const diff = await this.#copy.diff()
     this.#diff = diff
     if (diff.files === 0) return
-    await log.commit({ type: 'patch.captured', patch: this.#store(diff) })
+    const originals = log.journal.blob(await this.#copy.originals())
+    await log.commit({ type: 'patch.captured', patch: this.#store(diff), originals })
     // The stored patch has the key blanked out, so it is not the patch that a check would see.
     if (log.journal.redactor.bytes(diff.bytes) !== diff.bytes)
       throw new Error('Its patch contains a provider key')

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import type { Handlers } from '../../src-shared/api/contract.ts'
 import { InputError } from '../../src-shared/errors.ts'
+import type { BlobRef } from '../../src-shared/run/events.ts'
 import { deliverablePatch } from '../../src-shared/view/receipt.ts'
 import { sha256 } from '../store/digest.ts'
 import { blobPath } from '../store/layout.ts'
@@ -40,15 +41,23 @@ export function actingHandlers(runs: OpenRuns): Handlers<'command' | 'apply'> {
         view.nodes[view.nodeIndex.get(wanted) ?? view.nodes.findLastIndex(({ key }) => key === wanted)]
       if (!node) throw new InputError(`There is no worker named "${wanted}"`)
       const patch = deliverablePatch(node)
-      if (!patch?.files) throw new Error(`${node.key} has no patch to apply`)
+      if (!node.patch || !patch?.files) throw new Error(`${node.key} has no patch to apply`)
       const target = into ?? view.base?.source
       if (!target) throw new InputError('The run had no workspace, so say which folder to apply it to')
 
       const folder = await requireFolder(target)
-      const bytes = await readFile(blobPath(dir, patch.blob))
-      if (sha256(bytes) !== patch.blob)
-        throw new Error(`The patch of ${node.key} has changed since it was recorded`)
-      return { ...(await applyPatch(folder, bytes)), folder, key: node.key }
+      const readIntact = async ({ blob }: BlobRef) => {
+        const bytes = await readFile(blobPath(dir, blob))
+        if (sha256(bytes) !== blob)
+          throw new Error(`The patch of ${node.key} has changed since it was recorded`)
+        return bytes
+      }
+      const applied = await applyPatch(
+        folder,
+        await readIntact(patch),
+        await readIntact(node.patch.originals),
+      )
+      return { ...applied, folder, key: node.key }
     },
   }
 }

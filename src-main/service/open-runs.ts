@@ -7,6 +7,7 @@ import { Moment } from '../../src-shared/view/moment.ts'
 import type { Registry } from '../library/registry.ts'
 import { locateRun, type OpenRun, StoredRun } from '../library/stored-run.ts'
 import { JOURNAL } from '../store/layout.ts'
+import { findOwner } from '../store/lock.ts'
 import type { LiveRun } from '../supervision/run.ts'
 import type { Changes } from './changes.ts'
 
@@ -38,6 +39,7 @@ export class OpenRuns {
   readonly #open = new Map<string, Promise<OpenRun>>()
   readonly #live = new Map<string, OpenRun>()
   readonly #launched = new Map<string, Promise<void>>()
+  #known = new Set<string>()
   readonly #endedListings = new Map<string, RunListing>()
 
   constructor(registry: Registry, changes: Changes) {
@@ -109,14 +111,8 @@ export class OpenRuns {
 
   /** Follows runs that other processes own, by polling: a file watcher can fail, or run out. */
   follow(): void {
-    let known = new Set<string>()
     const poll = async (count: number) => {
-      if (count % POLLS_BETWEEN_SCANS === 0) {
-        const dirs = await this.#registry.directories().catch(() => [...known])
-        for (const dir of dirs) if (!known.delete(dir)) this.#changes.run(dir)
-        for (const removed of known) this.#changes.run(removed)
-        known = new Set(dirs)
-      }
+      if (count % POLLS_BETWEEN_SCANS === 0) await this.#scan().catch(() => {})
       for (const run of this.live) {
         if (run instanceof StoredRun && (await run.refresh())) this.#changes.run(run.dir)
         if (!run.live) this.#live.delete(run.dir)
@@ -124,6 +120,25 @@ export class OpenRuns {
       setTimeout(poll, POLL_MS, count + 1).unref()
     }
     void poll(0)
+  }
+
+  /** Notices runs that have come or gone, and unfinished ones that another process has taken up. */
+  async #scan(): Promise<void> {
+    const gone = this.#known
+    this.#known = new Set()
+    for (const dir of await this.#registry.directories()) {
+      const isNew = !gone.delete(dir)
+      if (isNew && !existsSync(join(dir, JOURNAL))) continue
+      this.#known.add(dir)
+      if (isNew && (await findOwner(dir))) await this.get(dir)
+      if (isNew) this.#changes.run(dir)
+    }
+    for (const dir of gone) this.#changes.run(dir)
+    for (const run of await Promise.all(this.#open.values())) {
+      if (run.live || run.view.ended || !(run instanceof StoredRun) || !(await run.refresh())) continue
+      if (run.live) this.#live.set(run.dir, run)
+      this.#changes.run(run.dir)
+    }
   }
 
   async #read(dir: string): Promise<OpenRun> {

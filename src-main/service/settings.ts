@@ -83,9 +83,12 @@ export class SettingsStore {
       return null
     },
 
-    testConnection: async ({ id }) => ({
-      models: await listModels((await this.catalog()).resolve(`${id}/any`, 'key').endpoint),
-    }),
+    testConnection: async ({ id }) => {
+      const endpoint = (await this.catalog()).endpoints.get(id)
+      if (!endpoint) throw new InputError(`There is no provider named ${id}`)
+      if (endpoint.keyEnv && !endpoint.key) throw new InputError('There is no key to test yet.')
+      return { models: await listModels(endpoint) }
+    },
   }
 
   async #read(): Promise<Stored> {

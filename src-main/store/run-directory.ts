@@ -5,8 +5,9 @@ import { type Manifest, manifestSchema } from '../../src-shared/run/manifest.ts'
 import { receiptOf } from '../../src-shared/view/receipt.ts'
 import { sha256 } from './digest.ts'
 import { errorCode, prettyJson, syncDirectory, writeDurably } from './files.ts'
-import { type Journal, StorageError } from './journal.ts'
+import { Journal, StorageError } from './journal.ts'
 import { BLOBS, MANIFEST, RECEIPT } from './layout.ts'
+import { acquireLock, type Owner } from './lock.ts'
 import type { Redactor } from './redactor.ts'
 
 /** Refuses a place for a new run unless it is empty or absent, so that nothing is ever overwritten. */
@@ -18,22 +19,27 @@ export async function requireUnused(dir: string): Promise<void> {
   if (entries.length > 0) throw new InputError(`${dir} is not empty. A new run needs an empty or new folder.`)
 }
 
-/** Returns the manifest as stored, and the digest of its file. */
-export async function createRunDirectory(dir: string, manifest: Manifest, redactor: Redactor) {
-  const { value } = redactor.json(manifest)
-  const text = prettyJson(value)
+/** The lock comes first, so that no reader can see the run without its owner. */
+export async function createRunDirectory(
+  dir: string,
+  given: Manifest,
+  redactor: Redactor,
+  address: Owner['address'],
+) {
+  const { value: manifest } = redactor.json(given)
+  const text = prettyJson(manifest)
+  let lock: AsyncDisposable | undefined
   try {
     await mkdir(dir, { recursive: true })
-    // Of two launches into one folder, only one creates this.
+    lock = await acquireLock(dir, address)
     await mkdir(join(dir, BLOBS))
     await writeDurably(join(dir, MANIFEST), text)
     await syncDirectory(dirname(dir))
+    return { lock, manifest, digest: sha256(text), journal: await Journal.open(dir, redactor) }
   } catch (error) {
-    throw errorCode(error) === 'EEXIST'
-      ? new InputError(`${dir} already holds a run`)
-      : new StorageError(dir, error)
+    await lock?.[Symbol.asyncDispose]()
+    throw error instanceof InputError ? error : new StorageError(dir, error)
   }
-  return { manifest: value, digest: sha256(text) }
 }
 
 export async function readManifest(dir: string): Promise<Manifest> {

@@ -49,9 +49,8 @@ export function decide(
   const winner = best(delivered, scoreOf)
   if (winner) {
     const tied = delivered.filter((node) => scoreOf(node) === scoreOf(winner)).length
-    const rank =
-      tied > 1 ? `the earliest of ${tied} that tied` : `with the best score of ${delivered.length} that did`
-    const reason = `${winner.key} passed the check${delivered.length > 1 ? `, ${rank}` : ''}.`
+    const how = tied > 1 ? ` first, of ${tied} that tied` : ` with the best score, ${scoreOf(winner)}`
+    const reason = `${winner.key} passed the check${delivered.length > 1 ? how : ''}.`
     return { outcome: 'delivered', winner: winner.id, reason }
   }
   const unchecked = best(withVerdict('unchecked'), (node) => Number(node.patch !== undefined))

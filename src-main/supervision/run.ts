@@ -1,4 +1,3 @@
-import { realpath } from 'node:fs/promises'
 import { firstLine } from '../../src-shared/format.ts'
 import { FORMAT_VERSION, type Manifest } from '../../src-shared/run/manifest.ts'
 import { parseDuration } from '../../src-shared/run/quantities.ts'
@@ -7,8 +6,7 @@ import { Cancelled } from '../attempt/attempt.ts'
 import { runCheck } from '../attempt/check.ts'
 import type { Site } from '../attempt/site.ts'
 import type { Catalog } from '../models/catalog.ts'
-import { Journal, StorageError } from '../store/journal.ts'
-import { acquireLock } from '../store/lock.ts'
+import type { Journal } from '../store/journal.ts'
 import { Redactor } from '../store/redactor.ts'
 import { createRunDirectory, requireUnused, writeReceipt } from '../store/run-directory.ts'
 import { serveCommands } from '../transport/control.ts'
@@ -24,6 +22,7 @@ import { supervisorFor } from './supervisors.ts'
 
 export interface Launch extends SiteOptions {
   id: string
+  /** A real path. */
   dir: string
   spec: Spec
   catalog: Catalog
@@ -50,27 +49,27 @@ function manifestOf({ id, spec }: Launch, { source }: Site): Manifest {
 
 /** Everything that can refuse a run does so before its directory is made. */
 export async function startRun(launch: Launch): Promise<LiveRun> {
-  const { spec, catalog, scratch } = launch
+  const { dir, spec, catalog, scratch } = launch
   const resources = new Resources()
   let journal: Journal | undefined
   try {
-    await requireUnused(launch.dir)
+    await requireUnused(dir)
     const staffing = await Staffing.create(spec, catalog)
     // If the journal fails, the working copies are the only record of the work in hand.
     resources.defer(() => (journal?.failed.aborted ? undefined : removeTree(scratch).catch(() => {})))
     const site = await prepareSite(spec, launch, resources)
 
-    const redactor = new Redactor(catalog.secrets)
-    const { manifest, digest } = await createRunDirectory(launch.dir, manifestOf(launch, site), redactor)
-    const dir = await realpath(launch.dir)
     const desk = new CommandDesk()
     const { address } = resources.use(await serveCommands((command) => desk.handle(command)))
-    try {
-      resources.use(await acquireLock(dir, address))
-      journal = resources.use(await Journal.open(dir, redactor))
-    } catch (error) {
-      throw new StorageError(dir, error)
-    }
+    const created = await createRunDirectory(
+      dir,
+      manifestOf(launch, site),
+      new Redactor(catalog.secrets),
+      address,
+    )
+    const { manifest, digest } = created
+    resources.use(created.lock)
+    journal = resources.use(created.journal)
 
     const sandbox = site.sandbox ? 'on' : site.needsApproval ? 'unavailable' : 'off'
     const timeLimit = parseDuration(spec.budget.time)

@@ -45,16 +45,30 @@ export function usersGit(cwd: string): Git {
 }
 
 /** Git on a directory that Treeline owns. No configuration, hook or filter of the work tree's has a say. */
-export function hostGit(gitDir: string, workTree: string): Git {
+export function hostGit(gitDir: string, workTree: string, index = 'index'): Git {
   return gitWith(workTree, {
     PATH: process.env.PATH,
     LC_ALL: 'C',
     GIT_DIR: gitDir,
     GIT_WORK_TREE: workTree,
+    GIT_INDEX_FILE: join(gitDir, index),
     GIT_CONFIG_GLOBAL: devNull,
     GIT_CONFIG_NOSYSTEM: '1',
   })
 }
+
+/** Followed by a tree: the patch from that tree to the index. */
+export const PATCH = [
+  '-c',
+  'core.quotePath=false',
+  'diff-index',
+  '--cached',
+  '--no-renames',
+  '--patch',
+  '--binary',
+]
+
+export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904'
 
 export const line = (output: Buffer): string => output.toString().trim()
 

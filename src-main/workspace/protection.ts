@@ -3,7 +3,7 @@ import { join, posix } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import picomatch from 'picomatch'
 import { analyseCheck, type PackageJson } from './check-script.ts'
-import { joinNames, line, readableName, splitNames } from './git.ts'
+import { joinNames, line, readableName } from './git.ts'
 import type { WorkingCopy } from './working-copy.ts'
 
 const TESTS = [
@@ -113,13 +113,10 @@ function restoreSettings(
 
 /** Undoes, in the copy's staged state, every change to a protected file. Returns their paths. */
 export async function restoreProtected(copy: WorkingCopy, protection: Protection): Promise<string[]> {
-  const { git, snapshot } = copy
-  const fields = splitNames(await git(['diff-index', '--cached', '--no-renames', '-z', snapshot.tree]))
+  const { git } = copy
   const restored: string[] = []
   const entries: string[] = []
-  for (let index = 0; index < fields.length; index += 2) {
-    const [mode, , oldId = '', newId = '', status] = (fields[index] as string).slice(1).split(' ')
-    const name = fields[index + 1] as string
+  for (const { name, status, oldMode, oldId, newId } of await copy.changes()) {
     const how = protection.of(readableName(name), status !== 'A')
     if (!how) continue
     let id = oldId
@@ -134,7 +131,7 @@ export async function restoreProtected(copy: WorkingCopy, protection: Protection
       id = line(await git(['hash-object', '-w', '--stdin'], merged))
     }
     // An added file has mode 0 on its old side, which removes it.
-    entries.push(`${mode} ${id}\t${name}`)
+    entries.push(`${oldMode} ${id}\t${name}`)
     restored.push(readableName(name))
   }
   if (entries.length > 0) await git(['update-index', '-z', '--index-info'], joinNames(entries))

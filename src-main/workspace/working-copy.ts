@@ -1,9 +1,29 @@
 import { copyFile, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { createGitDir, type Git, GitError, hostGit, joinNames, line, splitNames } from './git.ts'
+import {
+  createGitDir,
+  EMPTY_TREE,
+  type Git,
+  GitError,
+  hostGit,
+  joinNames,
+  line,
+  PATCH,
+  splitNames,
+} from './git.ts'
 import { expand, listUntrusted, untrackedArgs } from './listing.ts'
 import { removeTree } from './scratch.ts'
 import { copyDependencies, dependencyStore, type Snapshot } from './snapshot.ts'
+
+interface Change {
+  /** In the form of `splitNames`. */
+  name: string
+  /** A, D, M or T: added, deleted, modified, or changed in type. */
+  status: string
+  oldMode: string
+  oldId: string
+  newId: string
+}
 
 export interface Diff {
   bytes: Buffer
@@ -65,15 +85,39 @@ export class WorkingCopy implements AsyncDisposable {
 
   /** What is staged, against the snapshot. */
   async diff(): Promise<Diff> {
-    const compare = ['diff-index', '--cached', '--no-renames']
     const [bytes, counts] = await Promise.all([
-      this.git(['-c', 'core.quotePath=false', ...compare, '--patch', '--binary', this.snapshot.tree]),
-      this.git([...compare, '--numstat', '-z', this.snapshot.tree]),
+      this.git([...PATCH, this.snapshot.tree]),
+      this.git(['diff-index', '--cached', '--no-renames', '--numstat', '-z', this.snapshot.tree]),
     ])
     const rows = splitNames(counts).map((row) => row.split('\t'))
     // A binary file has a dash for each count.
     const sum = (column: number) => rows.reduce((total, row) => total + (Number(row[column]) || 0), 0)
     return { bytes, files: rows.length, additions: sum(0), deletions: sum(1) }
+  }
+
+  /** Each staged change. A side that has no file has mode 000000. */
+  async changes(): Promise<Change[]> {
+    const fields = splitNames(
+      await this.git(['diff-index', '--cached', '--no-renames', '-z', this.snapshot.tree]),
+    )
+    return Array.from({ length: fields.length / 2 }, (_, index) => {
+      const [oldMode = '', , oldId = '', newId = '', status = ''] = (fields[2 * index] as string)
+        .slice(1)
+        .split(' ')
+      return { name: fields[2 * index + 1] as string, status, oldMode, oldId, newId }
+    })
+  }
+
+  /** A patch that creates the changed files as they were in the snapshot. Apply merges from these. */
+  async originals(): Promise<Buffer> {
+    const existed = (await this.changes()).filter(({ status }) => status !== 'A')
+    if (existed.length === 0) return Buffer.alloc(0)
+    const git = hostGit(join(this.#root, 'host.git'), this.path, 'originals')
+    await git(
+      ['update-index', '-z', '--index-info'],
+      joinNames(existed.map(({ oldMode, oldId, name }) => `${oldMode} ${oldId}\t${name}`)),
+    )
+    return git([...PATCH, EMPTY_TREE])
   }
 
   /** Lines that match, as `path:line:text`. Links are not followed. */

@@ -73,7 +73,8 @@ export const Entry = memo(({ run, entry }: { run: string; entry: TranscriptEntry
     case 'call':
       return <CallLine entry={entry} />
     case 'tool':
-      return <ToolEntry run={run} entry={entry} />
+      // The question and its answer have entries of their own.
+      return entry.name === 'ask_parent' && !entry.end?.failed ? null : <ToolEntry run={run} entry={entry} />
     case 'question': {
       const { text, status } = entry.question
       return (

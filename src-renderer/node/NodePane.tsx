@@ -1,5 +1,5 @@
 import './node.css'
-import { Square } from 'lucide-react'
+import { CircleStop } from 'lucide-react'
 import type { NodeDetail, Overview } from '../../src-shared/api/shapes.ts'
 import { standingOf } from '../../src-shared/view/standing.ts'
 import { showError } from '../app/commands.ts'
@@ -37,7 +37,7 @@ function Header({ run, node, isLive }: { run: string; node: NodeDetail; isLive: 
         <Button
           kind="quiet"
           className="push"
-          icon={Square}
+          icon={CircleStop}
           busy={cancel.busy}
           aria-label="Cancel this worker"
           onClick={cancel.run}

@@ -82,7 +82,11 @@ function Details({ receipt }: { receipt: Receipt }) {
         }),
         Overspent: overspends.join('; '),
         Journal: plural(journal.events, 'event'),
-        'Last digest': <code className="muted">{journal.digest}</code>,
+        'Last digest': (
+          <p className="mono muted truncate" title={journal.digest}>
+            {journal.digest}
+          </p>
+        ),
       }}
     />
   )

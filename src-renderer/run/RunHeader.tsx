@@ -1,4 +1,4 @@
-import { Flag, FolderOpen, Square } from 'lucide-react'
+import { CircleStop, Flag, FolderOpen } from 'lucide-react'
 import { useState } from 'react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
 import { formatClock, formatCount, formatDuration, formatTokens, formatUsd } from '../../src-shared/format.ts'
@@ -20,7 +20,7 @@ function EndRun({ overview: { dir, status, supervisor } }: { overview: Overview 
   const verb = status === 'interrupted' ? 'Close' : supervisor === 'person' ? 'Finish' : 'Cancel'
   return (
     <>
-      <Button icon={Square} onClick={() => setAsking(true)}>
+      <Button icon={CircleStop} onClick={() => setAsking(true)}>
         {verb} run
       </Button>
       {isAsking && (

@@ -129,7 +129,12 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('instruction.attempted', { node, instruction: z.string() }),
   event('instruction.ended', { node, instruction: z.string(), delivery: deliverySchema }),
   event('cancel.requested', { node, by: actorSchema, reason: z.string() }),
-  event('patch.captured', { node, patch: patchSchema }),
+  event('patch.captured', {
+    node,
+    patch: patchSchema,
+    /** A patch that creates the changed files as they were at launch. */
+    originals: blobRefSchema,
+  }),
   event('check.ended', {
     node,
     ...checkResult,

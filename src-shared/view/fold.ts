@@ -149,7 +149,7 @@ function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>
       endInstruction(view, event)
       break
     case 'patch.captured':
-      node.patch = { seq, patch: event.patch }
+      node.patch = { seq, patch: event.patch, originals: event.originals }
       break
     case 'check.ended': {
       const { passed, detail, score, restored, patch } = event

@@ -1,5 +1,5 @@
 import { createPool, NOTHING, type Pool } from '../run/budget.ts'
-import type { Delivery, EventOf, Patch } from '../run/events.ts'
+import type { BlobRef, Delivery, EventOf, Patch } from '../run/events.ts'
 import type { AgentKind } from '../run/profile.ts'
 import { createTable, type Table } from './table.ts'
 
@@ -25,7 +25,7 @@ export interface NodeRecord {
   /** The row in `spans` of the phase that it is in. */
   phaseSpan: number | undefined
   settlement: Omit<EventOf<'node.settled'>, 'seq' | 'at' | 'type' | 'node' | 'result'> | undefined
-  patch: { seq: number; patch: Patch } | undefined
+  patch: { seq: number; patch: Patch; originals: BlobRef } | undefined
   check: Omit<EventOf<'check.ended'>, 'at' | 'type' | 'node' | 'output'> | undefined
 }
 

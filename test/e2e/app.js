@@ -62,3 +62,15 @@ export const field = (scope, name) =>
 export const treeRow = (page, name) =>
   page.getByRole('treeitem').filter({ has: page.getByText(name, { exact: true }) })
 export const tab = (page, name) => page.getByRole('tab', { name })
+
+/** Launches through the window's own bridge, for tests that are not about the form, and shows the run. */
+export async function launchSpec(page, spec) {
+  await button(page, 'Settings').waitFor()
+  const reply = await page.evaluate(
+    (given) => window.treeline.call('launch', { spec: { task: 'Do the task', ...given } }),
+    spec,
+  )
+  expect(reply.error).toBeUndefined()
+  await page.getByRole('list', { name: 'Runs' }).getByRole('button').first().click()
+  return reply.value.run
+}

@@ -1,0 +1,18 @@
+import { fileURLToPath } from 'node:url'
+import { createServer, createServerModuleRunner } from 'vite'
+
+// The rows use parts of the source, which Node 20 cannot load without Vite.
+const vite = await createServer({
+  configFile: false,
+  logLevel: 'error',
+  server: { middlewareMode: true, ws: false, watch: null },
+  optimizeDeps: { noDiscovery: true },
+  oxc: { target: 'node20' },
+})
+try {
+  const runner = createServerModuleRunner(vite.environments.ssr, { hmr: false })
+  const { printRows } = await runner.import(fileURLToPath(new URL('rows.js', import.meta.url)))
+  await printRows(process.argv.slice(2))
+} finally {
+  await vite.close()
+}

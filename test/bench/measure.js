@@ -1,0 +1,39 @@
+import { execFile } from 'node:child_process'
+import { promisify } from 'node:util'
+import { cleanEnvironment } from '../support/cli.js'
+import { folder } from '../support/files.js'
+
+/** A fresh one each time, so that nothing is tuned to one input. Set SEED to repeat a run. */
+export const SEED = Number(process.env.SEED ?? Math.floor(Math.random() * 1e9))
+
+export const quantile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1]
+
+export async function timed(work) {
+  const start = performance.now()
+  await work()
+  return performance.now() - start
+}
+
+/** Takes turns between the contenders, so that a slow spell of the machine falls on all. Returns each one's median trial. */
+export async function medians(trials, contenders) {
+  const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]))
+  for (let trial = 0; trial < trials; trial++) {
+    for (const [name, measure] of Object.entries(contenders)) results[name].push(await measure())
+  }
+  const middle = (all) => all.toSorted((a, b) => (a.ms ?? a) - (b.ms ?? b))[Math.floor(all.length / 2)]
+  return Object.fromEntries(Object.entries(results).map(([name, all]) => [name, middle(all)]))
+}
+
+export const node = (args, { home = folder(), cwd } = {}) =>
+  promisify(execFile)(process.execPath, args, { cwd, env: cleanEnvironment(home), maxBuffer: 1 << 30 })
+
+/** Runs a module in a fresh process. It sets `ms`; the result is that and the process's peak memory. */
+export async function inFreshProcess(source, options) {
+  const report = 'console.log(JSON.stringify({ ms, mb: process.resourceUsage().maxRSS / 1024 }))'
+  return JSON.parse(
+    (await node(['--input-type=module', '-e', `let ms\n${source}\n${report}`], options)).stdout,
+  )
+}
+
+export const count = (value) => value.toLocaleString('en')

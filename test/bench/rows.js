@@ -1,0 +1,36 @@
+import { cpus, totalmem } from 'node:os'
+import { removeFolders } from '../support/files.js'
+import { fanOut } from './fan-out.js'
+import { SEED } from './measure.js'
+import { open } from './open.js'
+import { steer } from './steer.js'
+
+const GROUPS = { 'fan-out': fanOut, open, steer }
+
+/** A time under one frame meets its target, whatever the ratio. */
+const FRAME_MS = 16
+
+const figure = (value, unit) => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`
+
+function format({ work, value, beside, other, target, unit = 'ms' }) {
+  const isMet = value <= other * target || (unit === 'ms' && value < FRAME_MS)
+  const verdict = target === undefined ? '' : `≤ ${target}×, ${isMet ? 'met' : '**missed**'}`
+  return `| ${work} | ${figure(value, unit)} | ${beside}: ${figure(other, unit)} | ${Number((value / other).toPrecision(2))}× | ${verdict} |`
+}
+
+export async function printRows(names) {
+  const unknown = names.find((name) => !Object.hasOwn(GROUPS, name))
+  if (unknown)
+    throw new Error(`There is no benchmark named ${unknown}. Choose from: ${Object.keys(GROUPS).join(', ')}`)
+  console.log(
+    `Seed ${SEED}; Node ${process.version}; ${cpus().length} × ${cpus()[0].model}; ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
+  )
+  console.log('| Work | Treeline | Beside | Ratio | Target |\n|---|---|---|---|---|')
+  for (const name of names.length > 0 ? names : Object.keys(GROUPS)) {
+    try {
+      for await (const row of GROUPS[name]()) console.log(format(row))
+    } finally {
+      removeFolders()
+    }
+  }
+}

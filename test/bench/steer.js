@@ -1,0 +1,76 @@
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { serveScript } from '../../src-main/models/scripted-server.ts'
+import { field, launchApp, launchSpec, quit, treeRow } from '../e2e/app.js'
+import { folder } from '../support/files.js'
+import { quantile } from './measure.js'
+
+const STEERS = 40
+
+/** From Enter in the window until the scripted model has a request with the steer in it. */
+async function steerTimes(otherWorkers) {
+  let heard = () => {}
+  const talker = await serveScript(({ model, messages }) => {
+    if (model === 'target') heard(messages.at(-1).content, Date.now())
+    return { say: 'word '.repeat(20_000) }
+  }, 50)
+  const { app, page } = await launchApp(join(folder(), 'home'))
+  const others = Array.from({ length: otherWorkers }, (_, key) => ({ key, model: 'scripted/other' }))
+  await launchSpec(page, {
+    providers: { scripted: { url: talker.url, scripted: true } },
+    budget: { tokens: 1e9, iterations: 1e6 },
+    concurrency: otherWorkers + 1,
+    plan: [{ key: 'target', model: 'scripted/target' }, ...others],
+  })
+  await treeRow(page, 'target').click()
+  await untilAllAreStreaming(page)
+  await page.evaluate(() =>
+    addEventListener(
+      'keydown',
+      (event) => Object.assign(window, { pressedAt: performance.timeOrigin + event.timeStamp }),
+      true,
+    ),
+  )
+  await field(page, 'Interrupt').check()
+
+  const times = []
+  for (let steer = 0; steer < STEERS; steer++) {
+    const arrived = new Promise((resolve) => {
+      heard = (text, at) => text.endsWith(`steer ${steer}`) && resolve(at)
+    })
+    await field(page, 'Steer').fill(`steer ${steer}`)
+    await page.keyboard.press('Enter')
+    times.push((await arrived) - (await page.evaluate(() => window.pressedAt)))
+    await sleep(150)
+  }
+  await quit(app)
+  await talker[Symbol.asyncDispose]()
+  return times
+}
+
+export async function untilAllAreStreaming(page) {
+  const areStreaming = async () => {
+    const call = async (method, input) => (await window.treeline.call(method, input)).value
+    const [{ dir }] = await call('listRuns', {})
+    const { rows } = await call('tree', { run: dir, collapsed: [], from: 1, count: 1000 })
+    return rows.length > 0 && rows.every(({ activity }) => activity === 'thinking')
+  }
+  while (!(await page.evaluate(areStreaming))) await sleep(200)
+}
+
+export async function* steer() {
+  const [idle, busy] = [quantile(await steerTimes(0), 0.95), quantile(await steerTimes(199), 0.95)]
+  yield {
+    work: 'Interrupt, key press to the next model request, p95',
+    value: idle,
+    beside: 'one frame',
+    other: 16,
+  }
+  yield {
+    work: 'The same, with 200 workers streaming',
+    value: busy,
+    beside: 'an idle run',
+    other: idle,
+    target: 3,
+  }
+}

@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect } from 'vitest'
+import { Service } from '../../src-main/service/service.ts'
+import { eventsOf, folder, read } from './files.js'
+
+const services = []
+
+export const endRuns = () =>
+  Promise.all(services.splice(0).map((service) => service.cancelOwnRuns('The test is over')))
+
+export function newService(options) {
+  const service = new Service({ attended: true, ...options })
+  services.push(service)
+  return service
+}
+
+/** Launches a run through the service, as the window does. */
+export async function launch(spec, options) {
+  const service = newService(options)
+  const { run: dir } = await service.call('launch', {
+    spec: { task: 'Do the task', ...spec },
+    dir: join(folder(), 'run'),
+  })
+  const call = (method, input) => service.call(method, { run: dir, ...input })
+  const summary = async () => {
+    const { nodes, ...rest } = await call('summary', { nodes: true })
+    return { ...rest, nodes: Object.fromEntries(nodes.map((node) => [node.key, node])) }
+  }
+  return {
+    dir,
+    call,
+    summary,
+    events: (type) => eventsOf(dir, type),
+    send: (verb, input = {}, id = randomUUID()) => call('command', { command: { id, verb, input } }),
+    /** Resolves to the first event that matches, once there is one. */
+    async until(type, matches = () => true) {
+      await expect
+        .poll(() => eventsOf(dir, type).some(matches), { message: `waiting for ${type}` })
+        .toBe(true)
+      return eventsOf(dir, type).find(matches)
+    },
+    ended: () => service.runs.ended(dir).then(summary),
+    patchOf: async (node = 'w1') => read(dir, 'blobs', (await call('node', { node })).patch.blob),
+  }
+}
+
+/** A run to its end. */
+export async function complete(spec, options) {
+  const run = await launch(spec, options)
+  return { ...(await run.ended()), ...run }
+}
+
+/** The pids of live processes whose command line holds this text. */
+export const processesWith = (text) =>
+  readdirSync('/proc').filter((pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(text)
+    } catch {
+      return false
+    }
+  })

@@ -1,0 +1,207 @@
+import { execFileSync, spawnSync } from 'node:child_process'
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { CLI, cleanEnvironment, cli, startCli } from '../support/cli.js'
+import { dateParser, eventsOf, folder, ROOT, read } from '../support/files.js'
+import { processesWith } from '../support/runs.js'
+import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
+
+function specFile(spec) {
+  const base = folder({ 'run.json': JSON.stringify({ task: 'Do the task', ...spec }) })
+  return { file: join(base, 'run.json'), dir: join(base, 'run') }
+}
+
+const recorded = (dir, type) =>
+  expect.poll(() => existsSync(join(dir, 'journal.jsonl')) && eventsOf(dir, type).length > 0).toBe(true)
+
+test('the demo runs with no key: a question, a steer, a replaced worker, and a patch that fixes the tests', async () => {
+  const dir = join(folder(), 'run')
+  const { code, json, stderr } = await cli(['demo', '--dir', dir, '--json'])
+  expect(code).toBe(0)
+  expect(json).toMatchObject({
+    format: 'treeline',
+    status: 'delivered',
+    scripted: true,
+    winner: { key: 'careful' },
+    nodeCount: 4,
+    problems: [],
+  })
+  expect(json.nodes.map(({ key, delivered }) => [key, delivered])).toEqual([
+    ['supervisor', false],
+    ['quick-fix', false],
+    ['rewrite', true],
+    ['careful', true],
+  ])
+  expect(stderr).toMatch(/scripted[\s\S]*rewrite: steer from the supervisor, delivered[\s\S]*careful asks/)
+  expect((await cli(['show', dir, '--nodes', '--json'])).json).toEqual(json)
+  expect((await cli(['verify', dir, '--json'])).json).toEqual({ ok: true, problems: [] })
+
+  const { folder: workspace } = (await cli(['apply', json.id, '--json'])).json
+  expect(execFileSync(process.execPath, ['check.js'], { cwd: workspace, encoding: 'utf8' })).toContain(
+    '{"score":4}',
+  )
+})
+
+test('the example plan is run, listed, shown at an earlier event, applied and verified', async () => {
+  const { code, stdout } = await cli(['run', join(ROOT, 'examples/date-parser/plan.yaml')])
+  expect([code, stdout]).toEqual([0, expect.stringContaining('both-bugs passed the check')])
+  const [{ id, dir }] = (await cli(['list', '--json'])).json
+  expect((await cli(['show', id, '--at', '3', '--json'])).json).toMatchObject({
+    status: 'running',
+    events: 3,
+    nodeCount: 1,
+    winner: null,
+  })
+
+  const into = dateParser()
+  writeFileSync(join(into, 'src/parse-date.js'), 'mine\n')
+  expect(await cli(['apply', id, '--into', into])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('nothing was changed\n  src/parse-date.js'),
+  })
+  appendFileSync(join(dir, 'receipt.json'), ' ')
+  expect(await cli(['verify', id])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('receipt.json'),
+  })
+})
+
+test('failed work exits with 1, and bad input with 2 and its cause', async () => {
+  const plan = [{ key: 'a', command: 'false' }]
+  const taken = folder({ mine: 'x' })
+  expect((await cli(['run', specFile({ plan }).file])).code).toBe(1)
+  for (const [args, cause] of [
+    [
+      ['run', specFile({ plan, workspace: 'absent' }).file],
+      /run\.json:1: workspace: .*absent does not exist/,
+    ],
+    [['run', specFile({ plan }).file, '--dir', taken], /is not empty/],
+    [['run', 'absent.yaml'], /absent\.yaml: does not exist/],
+    [['show', taken], /is not a run directory/],
+    [['show', taken, '--at', 'x'], /--at/],
+    [['nonsense'], /unknown command/],
+  ]) {
+    expect(await cli([...args, '--json'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(cause),
+      json: { error: expect.stringMatching(cause) },
+    })
+  }
+})
+
+test('a run is watched, steered, answered and added to from another process', async () => {
+  const { providers } = await scriptedModels({
+    m: [use('ask_parent', { question: 'Which?' }), (request) => submit(lastMessage(request))],
+  })
+  const { file, dir } = specFile({ providers, model: 'scripted/m', supervisor: 'you' })
+  const owner = startCli(['run', file, '--dir', dir])
+  await recorded(dir, 'node.started')
+  const watcher = startCli(['show', dir, '--follow', '--json'])
+  expect((await cli(['spawn', dir, 'a'])).code).toBe(0)
+  await recorded(dir, 'question.asked')
+  expect((await cli(['show', dir, '--json'])).json).toMatchObject({
+    status: 'running',
+    questions: [{ id: 'q1', text: 'Which?' }],
+  })
+  expect((await cli(['steer', dir, 'a', 'Use', 'tabs'])).stdout).toBe('Steer queued for its next turn\n')
+  expect((await cli(['answer', dir, 'q1', 'That'])).stdout).toBe('Answer delivered\n')
+  await recorded(dir, 'node.settled')
+  expect((await cli(['cancel', dir])).code).toBe(0)
+  expect((await owner.done).code).toBe(0)
+  expect(await watcher.done).toMatchObject({
+    json: { winner: { key: 'a' } },
+    stderr: expect.stringContaining('steer from the person, delivered: Use tabs'),
+  })
+  expect(eventsOf(dir, 'node.settled')[0].result).toContain('Use tabs')
+})
+
+test('the owner takes no command without the token in its lock', async () => {
+  const { file, dir } = specFile({ supervisor: 'you' })
+  const owner = startCli(['run', file, '--dir', dir])
+  await recorded(dir, 'node.started')
+  const { port } = JSON.parse(read(dir, 'owner-1.lock')).address
+  expect(
+    (await fetch(`http://127.0.0.1:${port}`, { method: 'POST', body: '{"id":"1","verb":"stop"}' })).status,
+  ).toBe(401)
+  owner.child.kill('SIGINT')
+  expect((await owner.done).code).toBe(1)
+  expect(eventsOf(dir, 'run.ended')).toMatchObject([
+    { outcome: 'cancelled', reason: 'Cancelled from the terminal.' },
+  ])
+  expect((await cli(['verify', dir])).code).toBe(0)
+})
+
+test('after kill -9, the run shows as interrupted; cancel ends its leftovers and writes a receipt for what it delivered', async () => {
+  const mark = `${process.pid}3`
+  const { file, dir } = specFile({
+    sandbox: 'off',
+    check: 'true',
+    concurrency: 1,
+    plan: [
+      { key: 'a', command: 'true' },
+      { key: 'b', command: `echo ready; sleep ${mark}` },
+    ],
+  })
+  const owner = startCli(['run', file, '--dir', dir])
+  await recorded(dir, 'text')
+  owner.child.kill('SIGKILL')
+  await owner.done
+  appendFileSync(join(dir, 'journal.jsonl'), '{"seq":99,"a')
+  expect((await cli(['show', dir, '--nodes', '--json'])).json).toMatchObject({
+    status: 'interrupted',
+    nodes: [{}, { delivered: true }, { status: 'interrupted' }],
+  })
+  expect(processesWith(mark)).not.toEqual([])
+
+  expect((await cli(['cancel', dir])).code).toBe(0)
+  expect(processesWith(mark)).toEqual([])
+  expect((await cli(['show', dir, '--json'])).json).toMatchObject({ status: 'delivered', problems: [] })
+  expect((await cli(['verify', dir])).code).toBe(0)
+})
+
+test('a full disk stops the run with that cause, and what was recorded still opens', async () => {
+  const mark = `${process.pid}4`
+  const { file } = specFile({
+    sandbox: 'off',
+    concurrency: 1,
+    plan: [
+      { key: 'a', command: 'true' },
+      { key: 'b', command: `seq 200000; sleep ${mark}` },
+    ],
+  })
+  const [disk, kept] = [folder(), folder()]
+  // The tiny disk exists only inside this namespace.
+  const script = `mount -t tmpfs -o size=64k none ${disk}; "$0" "$1" run ${file} --dir ${disk}/run; echo $?; cp -r ${disk}/run ${kept}`
+  const { stdout, stderr } = spawnSync('unshare', ['-rm', 'sh', '-c', script, process.execPath, CLI], {
+    encoding: 'utf8',
+    env: cleanEnvironment(folder()),
+  })
+  expect([stdout, stderr]).toEqual(['1\n', expect.stringContaining('the disk is full')])
+  expect(processesWith(mark)).toEqual([])
+  expect((await cli(['show', join(kept, 'run'), '--nodes', '--json'])).json).toMatchObject({
+    status: 'interrupted',
+    nodes: [{}, { key: 'a', status: 'done' }, { key: 'b' }],
+  })
+})
+
+test("an agent's text cannot drive the terminal", async () => {
+  const { file } = specFile({
+    plan: [{ key: 'a\x1b]0;title\x07', command: String.raw`printf 'Error: \033[2J\233boo\r' >&2; false` }],
+  })
+  const { stdout, stderr } = await cli(['run', file])
+  expect(stdout).toContain('exit 1: Error:')
+  expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]/u)
+})
+
+test('the built package exports supervise()', () => {
+  const program =
+    "import { supervise } from 'treeline'; console.log((await supervise({ task: 't', check: (n) => n === 2, plan: [1, 2].map((n) => ({ key: 'k' + n, run: () => n })) })).winner.key)"
+  expect(
+    execFileSync(process.execPath, ['--input-type=module', '-e', program], {
+      cwd: ROOT,
+      encoding: 'utf8',
+      env: cleanEnvironment(folder()),
+    }),
+  ).toBe('k2\n')
+})
