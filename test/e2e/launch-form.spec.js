@@ -40,7 +40,7 @@ test('a spec is loaded, edited, saved and launched', async ({ open }) => {
       page.getByText(name === 'bad.yaml' ? 'bad.yaml:2: budgte: is not a known field' : 'Loaded /'),
     ).toBeVisible()
   }
-  await field(page, 'Command').fill('echo new > a.txt')
+  await page.getByRole('textbox', { name: 'Command' }).fill('echo new > a.txt')
   await button(page, 'Save spec…').click()
   await expect(page.getByText('Saved')).toBeVisible()
   expect(read(dir, 'run.yaml')).toMatch(/workspace: repo\n[\s\S]*echo new > a\.txt[\s\S]*checkTimeout: 1m/)
