@@ -13,6 +13,7 @@ export default defineConfig({
           desktop: 'src-main/desktop/main.ts',
           cli: 'src-main/cli/main.ts',
           index: 'src-main/index.ts',
+          'threads/index': 'src-main/library/index-thread.ts',
           'threads/sandbox': 'src-main/workspace/sandbox-thread.ts',
         },
         preserveEntrySignatures: 'allow-extension',

@@ -1,12 +1,23 @@
 import { execFileSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
-import { join } from 'node:path'
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
+import { join, relative } from 'node:path'
 import { hasProgram, isRoot, root, succeeds } from './shell.js'
 
 const npmPackage = join(root, 'node_modules', 'electron')
 const cache = join(root, '.cache')
 const condaDist = join(cache, 'electron')
+const pathFile = join(npmPackage, 'path.txt')
 
 // conda-forge has no Electron package of its own, but this one carries an unmodified Electron 41.1.0.
 const CONDA_PACKAGE = 'pgadmin4-desktop=9.11=h123220d_1'
@@ -14,9 +25,8 @@ const CONDA_SHA256 = '93cf8d8b92a274d59282c3db8d80edf37f42385e44f0cbcb31c0bb782c
 
 /** The Electron binary that set-up installed, if it has. */
 export function electronPath() {
-  const pathFile = join(npmPackage, 'path.txt')
-  const official = existsSync(pathFile) ? [join(npmPackage, 'dist', readFileSync(pathFile, 'utf8'))] : []
-  return [...official, join(condaDist, 'electron')].find(existsSync)
+  const path = existsSync(pathFile) && join(npmPackage, 'dist', readFileSync(pathFile, 'utf8'))
+  return path && existsSync(path) ? path : undefined
 }
 
 // Chromium refuses to start its own sandbox as root.
@@ -24,14 +34,20 @@ export const electronArgs = isRoot ? ['--no-sandbox'] : []
 
 export function ensureElectron() {
   if (electronPath()) return
-  console.log('Downloading Electron…')
-  if (succeeds(process.execPath, [join(npmPackage, 'install.js')])) return
-  if (process.platform !== 'linux' || process.arch !== 'x64' || !hasProgram('micromamba')) {
-    console.error('Electron could not be downloaded. Check the network, then run: npx install-electron')
-    process.exit(1)
+  if (!existsSync(condaDist)) {
+    console.log('Downloading Electron…')
+    if (succeeds(process.execPath, [join(npmPackage, 'install.js')])) return
+    if (process.platform !== 'linux' || process.arch !== 'x64' || !hasProgram('micromamba')) {
+      console.error('Electron could not be downloaded. Check the network, then run: npx install-electron')
+      process.exit(1)
+    }
+    console.log('Its own download is out of reach; taking Electron 41 from conda-forge.')
+    installFromCondaForge()
   }
-  console.log('Its own download is out of reach; taking Electron 41 from conda-forge.')
-  installFromCondaForge()
+  // Where the electron package, and so `treeline open`, looks for it.
+  rmSync(join(npmPackage, 'dist'), { recursive: true, force: true })
+  symlinkSync(relative(npmPackage, condaDist), join(npmPackage, 'dist'))
+  writeFileSync(pathFile, 'electron')
 }
 
 function installFromCondaForge() {

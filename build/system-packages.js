@@ -17,6 +17,8 @@ const FOR_RUNS = [
 ]
 const FOR_THE_WINDOW = [
   [library('libgtk-3.so'), 'libgtk-3-0', 'gtk3', 'gtk3'],
+  // Electron moves files to the trash with it.
+  [program('gio'), 'libglib2.0-bin', 'glib2', 'glib2'],
   [library('libnss3.so'), 'libnss3', 'nss', 'nss'],
   [library('libasound.so'), 'libasound2', 'alsa-lib', 'alsa-lib'],
   [library('libgbm.so'), 'libgbm1', 'mesa-libgbm', 'mesa'],

@@ -69,3 +69,7 @@ export function formatWhen(time: number): string {
   const isToday = date.toDateString() === new Date().toDateString()
   return date.toLocaleString(undefined, isToday ? { timeStyle: 'short' } : { dateStyle: 'medium' })
 }
+
+/** A difference in dollars, with its sign. */
+export const formatUsdChange = (nanoUsd: number): string =>
+  `${nanoUsd < 0 ? '−' : '+'}${formatUsd(Math.abs(nanoUsd))}`

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import { Command, InvalidArgumentError } from 'commander'
 import { version } from '../../package.json'
-import type { Applied } from '../../src-shared/api/shapes.ts'
+import { type Applied, MATCH_END, MATCH_START } from '../../src-shared/api/shapes.ts'
 import { InputError } from '../../src-shared/errors.ts'
 import { plural } from '../../src-shared/format.ts'
 import type { CommandVerb, InstructionAck, VerbResults } from '../../src-shared/run/verbs.ts'
 import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
 import { Service } from '../service/service.ts'
-import { describeListings, describeProblems, describeSummary, mark } from './report.ts'
+import { describeHits, describeListings, describeProblems, describeSummary, mark } from './report.ts'
 import { oneLine, output, plain } from './terminal.ts'
 
 function seq(text: string): number {
@@ -59,9 +59,43 @@ export function createProgram(): Command {
       process.exitCode = await (await import('./running.ts')).runSpec(spec, options)
     })
 
-  command('list', 'list runs, newest first').action(async (options) => {
-    output(options, await service.call('listRuns', {}), describeListings)
+  command(
+    'list [FILTER...]',
+    'list runs, newest first; words filter by name, id, status, workspace or #tag',
+  ).action(async (words, options) => {
+    output(options, (await service.call('listRuns', { filter: words.join(' ') })).rows, describeListings)
   })
+
+  command('search <WORDS...>', 'search the text of every run')
+    .option('--in <RUN>', 'search this run alone')
+    .action(async (words, options) => {
+      const { hits } = await service.call('search', { query: words.join(' '), within: options.in })
+      const unmarked = hits.map((hit) => ({
+        ...hit,
+        snippet: hit.snippet.replaceAll(MATCH_START, '').replaceAll(MATCH_END, ''),
+      }))
+      output(options, unmarked, () => describeHits(hits))
+    })
+
+  command('diff <A> <B>', 'compare two runs')
+    .option('--a-node <WORKER>', 'compare only this node of A, and its workers')
+    .option('--b-node <WORKER>', 'the same for B; A and B may then be one run')
+    .action(async (a, b, options) => {
+      const {
+        total: _total,
+        from: _from,
+        ...diff
+      } = await service.call('diff', {
+        a: { run: a, node: options.aNode },
+        b: { run: b, node: options.bNode },
+      })
+      output(options, diff, (await import('./diff-report.ts')).describeDiff)
+    })
+
+  program
+    .command('open [RUN]')
+    .description('start the app, and show this run')
+    .action(async (run) => (await import('./open.ts')).openApp(run && (await service.runs.locate(run))))
 
   command('show <RUN>', 'summarise a run')
     .option('--nodes', 'list every node')
@@ -69,7 +103,6 @@ export function createProgram(): Command {
     .option('--follow', 'watch a live run to its end first')
     .action(async (run, options) => {
       if (options.follow) {
-        service.runs.follow()
         await (await import('./watch.ts')).watch(service, await service.runs.get(run))
       }
       output(

@@ -1,4 +1,4 @@
-import type { RunListing } from '../../src-shared/api/shapes.ts'
+import { MATCH_END, MATCH_START, type RunListing, type SearchHit } from '../../src-shared/api/shapes.ts'
 import { describeIssue } from '../../src-shared/errors.ts'
 import { formatCost, formatTokens, plural, shorten } from '../../src-shared/format.ts'
 import type { Problem } from '../../src-shared/run/manifest.ts'
@@ -69,13 +69,25 @@ export function describeSummary(summary: Summary): string {
 }
 
 export function describeListings(runs: RunListing[]): string {
-  if (runs.length === 0) return 'No runs yet. Try: treeline demo'
+  if (runs.length === 0) return 'No runs. Try: treeline demo'
   return table(
-    runs.map(({ id, name, status, usage, waiting, scripted }) => [
+    runs.map(({ id, name, status, usage, waiting, scripted, tags }) => [
       oneLine(id),
       `${mark(waiting > 0 ? 'waiting' : status)} ${status}`,
       hasSpend(usage) ? formatCost(usage) : '',
       `${shorten(oneLine(name), 60)}${scripted ? ' (scripted model)' : ''}`,
+      oneLine(tags.map((tag) => `#${tag}`).join(' ')),
     ]),
   )
+}
+
+export function describeHits(hits: SearchHit[]): string {
+  const matches = new RegExp(`${MATCH_START}(.*?)${MATCH_END}`, 'g')
+  const lines = hits.flatMap(({ run, runName, key, seq, snippet }, index) => [
+    ...(hits[index - 1]?.run === run
+      ? []
+      : [`${paint('bold', oneLine(runName))}  ${paint('gray', oneLine(run))}`]),
+    `  ${paint('gray', key ? `${oneLine(key)}, event ${seq}:` : 'task:')} ${oneLine(snippet).replace(matches, (_, word) => paint('yellow', word))}`,
+  ])
+  return lines.join('\n') || 'No matches.'
 }

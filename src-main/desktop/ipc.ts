@@ -2,14 +2,29 @@ import { type BrowserWindow, dialog, ipcMain, shell } from 'electron'
 import { CALL_CHANNEL } from '../../src-shared/api/bridge.ts'
 import { DESKTOP_INPUTS, type DesktopMethod, type Handlers } from '../../src-shared/api/contract.ts'
 import { dispatcher } from '../../src-shared/api/dispatch.ts'
+import { InputError } from '../../src-shared/errors.ts'
 import { toReply } from '../../src-shared/reply.ts'
 import type { Service } from '../service/service.ts'
 import { PAGE } from './window.ts'
 
+/** `treeline open` passes a run as `--open=PATH`. */
+export const pathToOpen = (argv: string[]): string | undefined =>
+  argv.find((arg) => arg.startsWith('--open='))?.slice('--open='.length)
+
 const filters = [{ name: 'Run specs', extensions: ['yaml', 'yml', 'json'] }]
 
-function desktopHandlers(window: BrowserWindow): Handlers<DesktopMethod> {
+function desktopHandlers(window: BrowserWindow, service: Service): Handlers<DesktopMethod> {
+  const startingPaths = [pathToOpen(process.argv)]
   return {
+    startingPath: async () => startingPaths.pop() ?? null,
+    async trashRun({ run }) {
+      const { dir, live } = await service.runs.peek(run)
+      if (live) throw new InputError('A live run cannot be deleted. Cancel it first.')
+      await shell.trashItem(dir)
+      service.runs.forget(dir)
+      service.library.forget(dir)
+      return null
+    },
     async choosePath({ purpose }) {
       if (purpose === 'save-spec')
         return (await dialog.showSaveDialog(window, { filters, defaultPath: 'run.yaml' })).filePath || null
@@ -38,7 +53,7 @@ const NEED_ENVIRONMENT = new Set([
 ])
 
 export function serveIpc(window: BrowserWindow, service: Service, environmentLoaded: Promise<void>): void {
-  const desktop = dispatcher<DesktopMethod>(DESKTOP_INPUTS, desktopHandlers(window))
+  const desktop = dispatcher<DesktopMethod>(DESKTOP_INPUTS, desktopHandlers(window, service))
   ipcMain.handle(CALL_CHANNEL, ({ senderFrame }, method, input) =>
     toReply(async () => {
       if (senderFrame?.url !== PAGE) throw new Error('Only the app may call the host')

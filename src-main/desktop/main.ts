@@ -5,7 +5,7 @@ import type { Notice } from '../../src-shared/api/contract.ts'
 import { messageOf } from '../../src-shared/errors.ts'
 import { homePaths } from '../service/home.ts'
 import { Service } from '../service/service.ts'
-import { serveIpc } from './ipc.ts'
+import { pathToOpen, serveIpc } from './ipc.ts'
 import { openKeyStore } from './keyring.ts'
 import { installMenu } from './menu.ts'
 import { notifyOfQuestions } from './notifications.ts'
@@ -42,11 +42,19 @@ async function start(): Promise<void> {
     if (notice.settings) void applyTheme()
     send(notice)
   })
-  service.runs.follow()
+  app.on('second-instance', (_, argv) => {
+    const path = pathToOpen(argv)
+    if (path) send({ type: 'open', path })
+    if (window.isMinimized()) window.restore()
+    window.show()
+  })
+  void service.library.follow()
 }
 
 mkdirSync(home.root, { recursive: true, mode: 0o700 })
 app.setPath('userData', home.browser)
+// The window that is already open takes over whatever this process was asked to open.
+if (!app.requestSingleInstanceLock()) app.exit(0)
 lockDownPages()
 // Not awaited: Electron does not become ready until this module has finished loading.
 app

@@ -14,7 +14,10 @@ export function installMenu(send: (notice: Notice) => void): void {
       label: 'File',
       submenu: [
         item('New run', 'new-run', 'CmdOrCtrl+N'),
+        item('Open run…', 'open', 'CmdOrCtrl+O'),
         item('Run the demo', 'demo'),
+        item('Library', 'library', 'CmdOrCtrl+L'),
+        item('Search and commands', 'palette'),
         item('Inbox', 'inbox', 'CmdOrCtrl+I'),
         item('Settings', 'settings', 'CmdOrCtrl+,'),
         { type: 'separator' },

@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs'
 import { mkdir, readdir, realpath, symlink } from 'node:fs/promises'
-import { join } from 'node:path'
-import { ifMissing } from '../store/files.ts'
+import { dirname, join } from 'node:path'
+import { sha256 } from '../store/digest.ts'
+import { errorCode, ifMissing } from '../store/files.ts'
+import { JOURNAL } from '../store/layout.ts'
 
 /** The runs that Treeline knows: a folder with a directory for each, or a link to one that is kept elsewhere. */
 export class Registry {
@@ -10,18 +13,22 @@ export class Registry {
     this.folder = folder
   }
 
-  async link(id: string, dir: string): Promise<void> {
+  /** A link that is named after the run's id lets commands find it by that id with no index. */
+  async add(dir: string, name = sha256(dir).slice(0, 16)): Promise<void> {
     await mkdir(this.folder, { recursive: true })
-    await symlink(dir, join(this.folder, id), 'junction')
+    if (dirname(dir) === (await realpath(this.folder)) || (await this.linked()).includes(dir)) return
+    await symlink(dir, join(this.folder, name), 'junction').catch((error) => {
+      if (errorCode(error) !== 'EEXIST') throw error
+    })
   }
 
-  /** Real paths. Links to runs that have since been removed are passed over. */
-  async directories(only?: 'linked'): Promise<string[]> {
+  /** The real paths of the runs that are kept elsewhere. Links to those that have since been removed are passed over. */
+  async linked(): Promise<string[]> {
     const entries = (await readdir(this.folder, { withFileTypes: true }).catch(ifMissing)) ?? []
-    const wanted = entries.filter((entry) => entry.isSymbolicLink() || (!only && entry.isDirectory()))
+    const links = entries.filter((entry) => entry.isSymbolicLink())
     const paths = await Promise.all(
-      wanted.map(({ name }) => realpath(join(this.folder, name)).catch(() => undefined)),
+      links.map(({ name }) => realpath(join(this.folder, name)).catch(() => undefined)),
     )
-    return [...new Set(paths.filter((path) => path !== undefined))]
+    return [...new Set(paths.filter((path) => path && existsSync(join(path, JOURNAL))) as string[])]
   }
 }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { realpath } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { InputError, messageOf } from '../../src-shared/errors.ts'
@@ -6,9 +6,10 @@ import { FORMAT_VERSION, type Manifest, type Problem } from '../../src-shared/ru
 import { createView, type RunView } from '../../src-shared/view/view.ts'
 import { ifMissing } from '../store/files.ts'
 import { foldJournal } from '../store/journal-reader.ts'
-import { JOURNAL, MANIFEST, RECEIPT } from '../store/layout.ts'
+import { BLOBS, JOURNAL, MANIFEST, RECEIPT } from '../store/layout.ts'
 import { findOwner } from '../store/lock.ts'
 import { readManifest } from '../store/run-directory.ts'
+import type { Checkpoints } from './checkpoint.ts'
 
 /** A run as any reader sees it, whichever process owns it. */
 export interface OpenRun {
@@ -18,6 +19,29 @@ export interface OpenRun {
   /** Whether it has an owner. */
   live: boolean
   problems: Problem[]
+  /** The share of the journal that is in the view, from 0 to 1. `loaded` resolves at 1. */
+  progress: number
+  loaded: Promise<void>
+}
+
+/** By id, or else by key. */
+export function findNode(view: RunView, name: string): number {
+  const index = view.nodeIndex.get(name) ?? view.nodes.findLastIndex(({ key }) => key === name)
+  if (index < 0) throw new InputError(`There is no worker named "${name}"`)
+  return index
+}
+
+/** Changes with any change to a run's journal or manifest. It starts with the journal's size. */
+export function stampOf(dir: string): string {
+  const stamp = (name: string) => {
+    const file = statSync(join(dir, name), { throwIfNoEntry: false })
+    return `${file?.size} ${file?.ino} ${file?.ctimeMs}`
+  }
+  try {
+    return `${stamp(JOURNAL)} ${stamp(MANIFEST)}`
+  } catch {
+    return 'unreadable'
+  }
 }
 
 /** The run directory that a path means: the directory itself, or one of its files. */
@@ -60,55 +84,106 @@ export async function readManifestOrStandIn(dir: string, problems: Problem[]): P
   return manifest
 }
 
+/** A smaller journal is folded faster than a checkpoint is worth. */
+const CHECKPOINT_FROM_BYTES = 1 << 20
+/** How long an open may keep its caller waiting, and how often it then reports progress. */
+const FIRST_ROWS_MS = 30
+const PROGRESS_MS = 200
+
 /** A run that this process does not own. Reading it never writes to it. */
 export class StoredRun implements OpenRun {
   readonly dir: string
   readonly manifest: Manifest
-  readonly view = createView()
+  view = createView()
   live = false
-  readonly #problems: Problem[]
-  #trouble: Problem[] = []
-  #refreshed: Promise<unknown> = Promise.resolve()
+  progress = 0
+  loaded: Promise<void> = Promise.resolve()
+  /** Its files, just before they were last read. */
+  stamp: string
+  readonly #ofManifest: Problem[]
+  #ofLines: Problem[] = []
+  #ofEnd: Problem[] = []
 
-  private constructor(dir: string, manifest: Manifest, problems: Problem[]) {
+  private constructor(dir: string, stamp: string, manifest: Manifest, problems: Problem[]) {
     this.dir = dir
+    this.stamp = stamp
     this.manifest = manifest
-    this.#problems = problems
+    this.#ofManifest = problems
   }
 
-  static async open(dir: string): Promise<StoredRun> {
+  /** Resolves when there is something to show. The journal is folded in small pieces, between other work. */
+  static async open(dir: string, checkpoints: Checkpoints, onProgress = () => {}): Promise<StoredRun> {
     const problems: Problem[] = []
-    const run = new StoredRun(dir, await readManifestOrStandIn(dir, problems), problems)
-    await run.refresh()
+    const run = new StoredRun(dir, stampOf(dir), await readManifestOrStandIn(dir, problems), problems)
+    const { stamp } = run
+    const size = Number.parseInt(stamp, 10)
+    const checkpoint = size >= CHECKPOINT_FROM_BYTES ? await checkpoints.load(stamp) : undefined
+    run.view = checkpoint?.view ?? run.view
+    run.#ofLines = checkpoint?.problems ?? []
+
+    await new Promise<void>((resolve) => {
+      let reportAt = performance.now() + FIRST_ROWS_MS
+      const report = () => {
+        run.progress = Math.min(0.99, run.view.bytes / size)
+        if (performance.now() < reportAt) return
+        reportAt = performance.now() + PROGRESS_MS
+        resolve()
+        onProgress()
+      }
+      run.loaded = run.#catchUp(report).then(() => {
+        run.progress = 1
+        resolve()
+        onProgress()
+        if (checkpoint || run.live || size < CHECKPOINT_FROM_BYTES || stampOf(dir) !== stamp) return
+        // After those who are waiting have had their answers.
+        setTimeout(() => checkpoints.save(stamp, { view: run.view, problems: run.#ofLines }), 1)
+      })
+    })
     return run
   }
 
   get problems(): Problem[] {
-    return [...this.#problems, ...this.#trouble]
+    return [...this.#ofManifest, ...this.#ofLines, ...this.#ofEnd]
   }
 
-  /** Reads what was appended since the last time. Resolves to whether anything changed. */
-  refresh(): Promise<boolean> {
-    const refreshed = this.#refreshed.then(() => this.#catchUp())
-    this.#refreshed = refreshed
-    return refreshed
+  /** Whether something other than a live owner has changed its files. */
+  get isStale(): boolean {
+    return !this.live && this.progress === 1 && stampOf(this.dir) !== this.stamp
   }
 
-  async #catchUp(): Promise<boolean> {
+  /** Reads what a live owner has appended. Resolves to whether anything changed. One call at a time. */
+  async refresh(): Promise<boolean> {
+    await this.loaded
+    const hadEvents = this.view.events.rows
+    await this.#catchUp()
+    return !this.live || this.view.events.rows !== hadEvents
+  }
+
+  async #catchUp(onProgress?: () => void): Promise<void> {
     const { dir, view } = this
-    const [wasLive, hadEvents] = [this.live, view.events.rows]
     // The lock is read first: an owner that has gone by now has already written its last event.
     const owner = await findOwner(dir).catch(() => undefined)
+    this.live ||= owner !== undefined
+    this.stamp = stampOf(dir)
     try {
-      const tornBytes = await foldJournal(dir, { view, problems: this.#problems })
-      const isTorn = tornBytes > 0 && !owner
-      this.#trouble = isTorn
+      const isTorn = (await foldJournal(dir, { view, problems: this.#ofLines, onProgress })) > 0 && !owner
+      this.#ofEnd = isTorn
         ? [{ file: JOURNAL, line: view.events.rows + 1, message: 'is cut short, and was left out' }]
         : []
     } catch (error) {
-      this.#trouble = [unreadable(JOURNAL, error)]
+      this.#ofEnd = [unreadable(JOURNAL, error)]
     }
     this.live = owner !== undefined
-    return this.live !== wasLive || view.events.rows !== hadEvents
+    if (!owner) this.#ofEnd.push(...missingParts(dir, view))
   }
+}
+
+/** What a half-finished copy lacks, as far as can be seen without reading every event. */
+function missingParts(dir: string, view: RunView): Problem[] {
+  const hasReceipt = existsSync(join(dir, RECEIPT))
+  if (hasReceipt && !view.ended)
+    return [{ file: JOURNAL, message: 'stops before the end that its receipt records' }]
+  const patches = view.nodes.flatMap(({ patch }) => (patch ? [`${BLOBS}/${patch.patch.blob}`] : []))
+  const lost = patches.slice(0, 1000).find((file) => !existsSync(join(dir, file)))
+  return lost ? [{ file: lost, message: 'is missing' }] : []
 }

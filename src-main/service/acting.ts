@@ -3,6 +3,8 @@ import type { Handlers } from '../../src-shared/api/contract.ts'
 import { InputError } from '../../src-shared/errors.ts'
 import type { BlobRef } from '../../src-shared/run/events.ts'
 import { deliverablePatch } from '../../src-shared/view/receipt.ts'
+import { cell } from '../../src-shared/view/table.ts'
+import { findNode } from '../library/stored-run.ts'
 import { sha256 } from '../store/digest.ts'
 import { blobPath } from '../store/layout.ts'
 import { findOwner } from '../store/lock.ts'
@@ -37,9 +39,7 @@ export function actingHandlers(runs: OpenRuns): Handlers<'command' | 'apply'> {
         throw new Error(
           view.ended ? `Nothing won. ${view.ended.reason}` : 'The run has not ended, so it has no winner yet',
         )
-      const node =
-        view.nodes[view.nodeIndex.get(wanted) ?? view.nodes.findLastIndex(({ key }) => key === wanted)]
-      if (!node) throw new InputError(`There is no worker named "${wanted}"`)
+      const node = cell(view.nodes, findNode(view, wanted))
       const patch = deliverablePatch(node)
       if (!node.patch || !patch?.files) throw new Error(`${node.key} has no patch to apply`)
       const target = into ?? view.base?.source

@@ -8,6 +8,7 @@ type Changed = Extract<Notice, { type: 'changed' }>
 export class Changes {
   readonly #listeners = new Set<(notice: Changed) => void>()
   readonly #runs = new Set<string>()
+  #list = false
   #settings = false
   #timer: NodeJS.Timeout | undefined
   #lastSent = 0
@@ -19,6 +20,12 @@ export class Changes {
 
   run(dir: string): void {
     this.#runs.add(dir)
+    this.#schedule()
+  }
+
+  /** Runs have come or gone. */
+  list(): void {
+    this.#list = true
     this.#schedule()
   }
 
@@ -35,8 +42,14 @@ export class Changes {
   }
 
   #send(): void {
-    const notice: Changed = { type: 'changed', runs: [...this.#runs], settings: this.#settings }
+    const notice: Changed = {
+      type: 'changed',
+      runs: [...this.#runs],
+      list: this.#list,
+      settings: this.#settings,
+    }
     this.#runs.clear()
+    this.#list = false
     this.#settings = false
     this.#timer = undefined
     this.#lastSent = performance.now()

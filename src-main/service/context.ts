@@ -1,5 +1,6 @@
 import type { Registry } from '../library/registry.ts'
 import type { Home } from './home.ts'
+import type { Library } from './library.ts'
 import type { OpenRuns } from './open-runs.ts'
 import type { SettingsStore } from './settings.ts'
 
@@ -8,6 +9,7 @@ export interface Context {
   home: Home
   registry: Registry
   runs: OpenRuns
+  library: Library
   settings: SettingsStore
   /** Whether a person is present to approve commands. */
   attended: boolean

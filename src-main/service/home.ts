@@ -13,6 +13,8 @@ export function homePaths(
     demos: join(root, 'demos'),
     settings: join(root, 'settings.json'),
     keys: join(root, 'keys.json'),
+    index: join(root, 'cache', 'index.sqlite'),
+    checkpoints: join(root, 'cache', 'checkpoints'),
     browser: join(root, 'browser'),
   }
 }

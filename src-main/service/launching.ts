@@ -37,11 +37,7 @@ async function launch(
   spec.workspace &&= resolvePath('.', spec.workspace)
   await mkdir(home.root, { recursive: true, mode: 0o700 })
   const dir = await settledPath(resolve(chosenDir ?? join(home.runs, id)))
-  const ownPaths = [
-    await realpath(home.root),
-    ...(chosenDir ? [dir] : []),
-    ...(await registry.directories('linked')),
-  ]
+  const ownPaths = [await realpath(home.root), ...(chosenDir ? [dir] : []), ...(await registry.linked())]
   const catalog = await settings.catalog(spec.providers)
   const run = await startRun({
     id,
@@ -54,7 +50,7 @@ async function launch(
   })
   runs.adopt(run)
   // The run is under way. If it cannot be listed, that is no reason to lose hold of it.
-  if (chosenDir) await registry.link(id, run.dir).catch(() => {})
+  if (chosenDir) await registry.add(run.dir, id).catch(() => {})
   return run
 }
 

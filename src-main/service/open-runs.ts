@@ -1,71 +1,85 @@
 import { existsSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import type { RunListing } from '../../src-shared/api/shapes.ts'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../../src-shared/errors.ts'
 import type { Problem } from '../../src-shared/run/manifest.ts'
 import { Moment } from '../../src-shared/view/moment.ts'
-import type { Registry } from '../library/registry.ts'
+import { Checkpoints } from '../library/checkpoint.ts'
 import { locateRun, type OpenRun, StoredRun } from '../library/stored-run.ts'
 import { JOURNAL } from '../store/layout.ts'
-import { findOwner } from '../store/lock.ts'
 import type { LiveRun } from '../supervision/run.ts'
 import type { Changes } from './changes.ts'
+import type { Home } from './home.ts'
 
 const POLL_MS = 100
-const POLLS_BETWEEN_SCANS = 10
-const ENDED_RUNS_KEPT = 4
-
-export function listingOf({ dir, manifest, view }: OpenRun, moment: Moment): RunListing {
-  const { id, name, createdAt } = manifest
-  const waiting = moment.openQuestions.filter(({ status }) => status === 'with-person').length
-  return {
-    dir,
-    id,
-    name,
-    createdAt,
-    status: moment.status,
-    usage: moment.usage,
-    scripted: view.scripted,
-    waiting,
-  }
-}
+const ENDED_RUNS_KEPT = 3
 
 /** The runs that this process holds in memory: those it owns, those it follows, and the last few that were looked at. */
 export class OpenRuns {
   readonly owned = new Map<string, LiveRun>()
-  readonly #registry: Registry
+  onEnded: (run: OpenRun) => void = () => {}
+  /** For an id that names nothing in Treeline's own folder of runs. */
+  findById: (id: string) => Promise<string | undefined> = async () => undefined
+  readonly #home: Home
   readonly #changes: Changes
+  readonly #checkpoints: Checkpoints
   /** In order of last use. */
   readonly #open = new Map<string, Promise<OpenRun>>()
   readonly #live = new Map<string, OpenRun>()
   readonly #launched = new Map<string, Promise<void>>()
-  #known = new Set<string>()
-  readonly #endedListings = new Map<string, RunListing>()
 
-  constructor(registry: Registry, changes: Changes) {
-    this.#registry = registry
+  constructor(home: Home, changes: Changes) {
+    this.#home = home
     this.#changes = changes
+    this.#checkpoints = new Checkpoints(home.checkpoints)
   }
 
   get live(): OpenRun[] {
     return [...this.#live.values()]
   }
 
+  has(dir: string): boolean {
+    return this.#open.has(dir)
+  }
+
   /** A run's directory, from a path or an id. */
   async locate(run: string): Promise<string> {
     if (this.#open.has(run)) return run
-    const byId = join(this.#registry.folder, run)
-    return locateRun(run === basename(run) && !existsSync(run) && existsSync(byId) ? byId : run)
+    if (run !== basename(run) || existsSync(run)) return locateRun(run)
+    const byId = join(this.#home.runs, run)
+    return locateRun(existsSync(byId) ? byId : ((await this.findById(run)) ?? run))
   }
 
-  async get(run: string): Promise<OpenRun> {
+  /** The run as far as it has been read. A large one goes on loading, and announces its progress. */
+  async peek(run: string): Promise<OpenRun> {
     const dir = await this.locate(run)
     const opened = this.#open.get(dir) ?? this.#read(dir)
     this.#open.delete(dir)
     this.#open.set(dir, opened)
-    const idle = [...this.#open.keys()].filter((other) => !this.#live.has(other) && other !== dir)
+    const idle = [...this.#open.keys()].filter((other) => !this.#live.has(other))
     for (const other of idle.slice(0, -ENDED_RUNS_KEPT)) this.#open.delete(other)
-    return opened
+
+    const found = await opened
+    if (!(found instanceof StoredRun && found.isStale)) return found
+    if (this.#open.get(dir) === opened) this.#open.delete(dir)
+    return this.peek(dir)
+  }
+
+  /** The run, read to its end. */
+  async get(name: string): Promise<OpenRun> {
+    const run = await this.peek(name)
+    await run.loaded
+    return run
+  }
+
+  /** A run at the moment that a request names. `now` is the time at that moment's right edge. */
+  async look({ run: name, at }: { run: string; at?: number }) {
+    const run = await this.peek(name)
+    // Nodes whose ends are yet to be read are not interrupted.
+    const moment = Moment.of(run.view, run.live || run.progress < 1, at)
+    const isLive = run.live && run.progress === 1 && at === undefined && moment.status === 'running'
+    const time = moment.timeOf(moment.seq)
+    return { run, moment, isLive, now: isLive ? Math.max(time, Date.now()) : time }
   }
 
   /** Resolves when a run that this process launched has ended, and rejects if it could not be recorded. */
@@ -83,7 +97,15 @@ export class OpenRuns {
   adopt(owned: LiveRun): void {
     const { dir, manifest, journal } = owned
     const problems: Problem[] = []
-    const run: OpenRun = { dir, manifest, view: journal.view, live: true, problems }
+    const run: OpenRun = {
+      dir,
+      manifest,
+      view: journal.view,
+      live: true,
+      problems,
+      progress: 1,
+      loaded: Promise.resolve(),
+    }
     this.owned.set(dir, owned)
     this.#launched.set(dir, owned.finished)
     this.#open.set(dir, Promise.resolve(run))
@@ -94,63 +116,30 @@ export class OpenRuns {
       .then(() => {
         run.live = false
         this.owned.delete(dir)
-        this.#live.delete(dir)
-        this.#changes.run(dir)
+        this.#end(run)
       })
     this.#changes.run(dir)
   }
 
-  async list(): Promise<RunListing[]> {
-    const listings: RunListing[] = []
-    for (const dir of await this.#registry.directories()) {
-      const listing = this.#endedListings.get(dir) ?? (await this.#listing(dir).catch(() => undefined))
-      if (listing) listings.push(listing)
-    }
-    return listings.sort((a, b) => b.createdAt - a.createdAt)
-  }
-
-  /** Follows runs that other processes own, by polling: a file watcher can fail, or run out. */
-  follow(): void {
-    const poll = async (count: number) => {
-      if (count % POLLS_BETWEEN_SCANS === 0) await this.#scan().catch(() => {})
-      for (const run of this.live) {
-        if (run instanceof StoredRun && (await run.refresh())) this.#changes.run(run.dir)
-        if (!run.live) this.#live.delete(run.dir)
-      }
-      setTimeout(poll, POLL_MS, count + 1).unref()
-    }
-    void poll(0)
-  }
-
-  /** Notices runs that have come or gone, and unfinished ones that another process has taken up. */
-  async #scan(): Promise<void> {
-    const gone = this.#known
-    this.#known = new Set()
-    for (const dir of await this.#registry.directories()) {
-      const isNew = !gone.delete(dir)
-      if (isNew && !existsSync(join(dir, JOURNAL))) continue
-      this.#known.add(dir)
-      if (isNew && (await findOwner(dir))) await this.get(dir)
-      if (isNew) this.#changes.run(dir)
-    }
-    for (const dir of gone) this.#changes.run(dir)
-    for (const run of await Promise.all(this.#open.values())) {
-      if (run.live || run.view.ended || !(run instanceof StoredRun) || !(await run.refresh())) continue
-      if (run.live) this.#live.set(run.dir, run)
-      this.#changes.run(run.dir)
-    }
-  }
-
   async #read(dir: string): Promise<OpenRun> {
-    const run = await StoredRun.open(dir)
-    if (run.live && !this.#live.has(dir)) this.#live.set(dir, run)
+    const run = await StoredRun.open(dir, this.#checkpoints, () => this.#changes.run(dir))
+    if (run.live && !this.#live.has(dir)) void this.#follow(run)
     return run
   }
 
-  async #listing(dir: string): Promise<RunListing> {
-    const run = await this.get(dir)
-    const listing = listingOf(run, new Moment(run.view, run.live))
-    if (run.view.ended) this.#endedListings.set(dir, listing)
-    return listing
+  /** By polling: a file watcher can fail, or run out. */
+  async #follow(run: StoredRun): Promise<void> {
+    this.#live.set(run.dir, run)
+    while (run.live) {
+      await sleep(POLL_MS, undefined, { ref: false })
+      if (await run.refresh()) this.#changes.run(run.dir)
+    }
+    this.#end(run)
+  }
+
+  #end(run: OpenRun): void {
+    this.#live.delete(run.dir)
+    this.onEnded(run)
+    this.#changes.run(run.dir)
   }
 }

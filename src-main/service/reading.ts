@@ -1,19 +1,20 @@
 import type { Handlers } from '../../src-shared/api/contract.ts'
+import { EVENT_TYPES } from '../../src-shared/run/events.ts'
 import { Moment } from '../../src-shared/view/moment.ts'
 import { receiptOf } from '../../src-shared/view/receipt.ts'
 import { summarize, summarizeNode } from '../../src-shared/view/summary.ts'
 import { cell } from '../../src-shared/view/table.ts'
-import { isFixed, passagesOf } from '../../src-shared/view/transcript.ts'
-import { treePage } from '../../src-shared/view/tree.ts'
+import { isFixed, passageAt, passagesOf } from '../../src-shared/view/transcript.ts'
+import { revealNode, treePage } from '../../src-shared/view/tree.ts'
+import { listingOf } from '../library/listing.ts'
 import { verifyRun } from '../library/verify.ts'
 import { readLastDigest } from '../store/journal-reader.ts'
 import { readBlobPage, readEvent, readPassages } from '../store/payloads.ts'
-import { listingOf, type OpenRuns } from './open-runs.ts'
-
-const BLOB_PAGE_BYTES = 128 * 1024
+import type { OpenRuns } from './open-runs.ts'
 
 type Reading =
-  | 'listRuns'
+  | 'revealNode'
+  | 'runSpec'
   | 'inbox'
   | 'summary'
   | 'overview'
@@ -26,20 +27,26 @@ type Reading =
 
 /** The methods that look at runs. None of them writes to one. */
 export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
-  const look = async ({ run: name, at, node = '' }: { run: string; at?: number; node?: string }) => {
-    const run = await runs.get(name)
-    const moment = new Moment(run.view, run.live, at)
-    const index = run.view.nodeIndex.get(node)
-    return { ...run, run, moment, index: index !== undefined && index < moment.nodeCount ? index : undefined }
+  const look = async (input: { run: string; at?: number; node?: string }) => {
+    const { run, moment, isLive } = await runs.look(input)
+    const { dir, view, manifest } = run
+    const index = view.nodeIndex.get(input.node ?? '')
+    return {
+      dir,
+      view,
+      manifest,
+      run,
+      moment,
+      isLive,
+      index: index !== undefined && index < moment.nodeCount ? index : undefined,
+    }
   }
 
   return {
-    listRuns: () => runs.list(),
-
     inbox: async () =>
       runs.live
         .flatMap(({ dir, manifest, view, live }) =>
-          new Moment(view, live).openQuestions.map((question) => ({
+          Moment.of(view, live).openQuestions.map((question) => ({
             ...question,
             run: dir,
             runName: manifest.name,
@@ -49,22 +56,27 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
         .sort((a, b) => a.askedAt - b.askedAt),
 
     async summary(input) {
+      await runs.get(input.run)
       const { run, moment } = await look(input)
       const summary = summarize(run.manifest, moment, run.problems)
       return input.nodes ? { ...summary, nodes: moment.nodes().map(summarizeNode) } : summary
     },
 
     async overview(input) {
-      const { run, view, manifest, moment } = await look(input)
+      const { run, view, manifest, moment, isLive } = await look(input)
+      const { type, node } = view.events.columns
+      const event = EVENT_TYPES[(type[moment.seq - 1] ?? 0) - 1] ?? 'unreadable line'
       return {
         ...listingOf(run, moment),
         task: manifest.spec.task,
-        workspace: view.base?.source,
+        isLive,
+        progress: run.progress,
+        lastSeq: view.events.rows,
+        event: [view.nodes[node[moment.seq - 1] ?? -1]?.label, event].filter(Boolean).join(': '),
         model: manifest.spec.model,
         supervisor: view.nodes[0]?.agent,
         reason: moment.known(view.ended)?.reason,
         seq: moment.seq,
-        nodeCount: moment.nodeCount,
         startedAt: view.started?.at ?? manifest.createdAt,
         time: moment.timeOf(moment.seq),
         timeLimit: view.started?.timeLimit ?? 0,
@@ -77,6 +89,13 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
 
     tree: async (input) =>
       treePage((await look(input)).moment, new Set(input.collapsed), input.from, input.count),
+
+    async revealNode(input) {
+      const { moment, index } = await look(input)
+      return index === undefined ? null : revealNode(moment, new Set(input.collapsed), index)
+    },
+
+    runSpec: async ({ run }) => ({ spec: (await runs.peek(run)).manifest.spec }),
 
     async node(input) {
       const { dir, view, manifest, moment, index } = await look(input)
@@ -97,10 +116,10 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
     async transcript(input) {
       const { dir, moment, index } = await look(input)
       const all = index === undefined ? [] : passagesOf(moment, index)
-      const from = Math.min(
-        input.from ?? Infinity,
-        Math.max(0, all.length - (input.from === undefined ? input.count : 1)),
-      )
+      const focus = input.around === undefined ? undefined : passageAt(all, input.around)
+      const last = Math.max(0, all.length - input.count)
+      const centred = focus === undefined ? last : Math.max(0, Math.min(last, focus - (input.count >> 1)))
+      const from = input.from !== undefined && input.from < all.length ? input.from : centred
       const page = all.slice(from, from + input.count)
       const have = new Set(input.have)
       const wanted = page.filter(
@@ -113,16 +132,17 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
         version: cell(passage, passage.length - 1),
         entries: entries.get(passage),
       }))
-      return { total: all.length, from, passages }
+      return { total: all.length, from, focus: all[focus ?? -1]?.[0], passages }
     },
 
-    blob: async ({ run, blob, offset }) =>
-      readBlobPage(await runs.locate(run), blob, offset, BLOB_PAGE_BYTES),
+    blob: async ({ run, blob, offset }) => readBlobPage(await runs.locate(run), blob, offset),
 
     // Derived from the journal, so that the window cannot show a receipt that disagrees with the run beside it.
     async receipt(input) {
-      const { dir, view, manifest } = await look(input)
-      return view.ended ? (receiptOf(manifest, view, await readLastDigest(dir, view)) ?? null) : null
+      const { dir, view, manifest, moment } = await look(input)
+      return moment.known(view.ended)
+        ? (receiptOf(manifest, view, await readLastDigest(dir, view)) ?? null)
+        : null
     },
 
     async verify({ run }) {

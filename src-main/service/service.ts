@@ -6,10 +6,13 @@ import {
   type ServiceMethod,
 } from '../../src-shared/api/contract.ts'
 import { dispatcher } from '../../src-shared/api/dispatch.ts'
+import { ROOT } from '../../src-shared/run/spec.ts'
 import { Registry } from '../library/registry.ts'
+import { cataloguingHandlers } from './cataloguing.ts'
 import { Changes } from './changes.ts'
 import type { Context } from './context.ts'
 import { type Home, homePaths } from './home.ts'
+import { Library } from './library.ts'
 import { OpenRuns } from './open-runs.ts'
 import { readingHandlers } from './reading.ts'
 import { type KeyStore, memoryKeys, SettingsStore } from './settings.ts'
@@ -26,7 +29,11 @@ function lazily<Methods extends ServiceMethod>(
   methods: Methods[],
   load: () => Promise<Handlers<NoInfer<Methods>>>,
 ) {
-  const handlerFor = (method: Methods) => async (input: never) => (await load())[method](input)
+  let loaded: ReturnType<typeof load> | undefined
+  const handlerFor = (method: Methods) => async (input: never) => {
+    loaded ??= load()
+    return (await loaded)[method](input)
+  }
   return Object.fromEntries(methods.map((method) => [method, handlerFor(method)])) as Handlers<Methods>
 }
 
@@ -35,16 +42,24 @@ export class Service {
   readonly call: Call<ServiceMethod>
   readonly changes = new Changes()
   readonly runs: OpenRuns
+  readonly library: Library
 
   constructor({ attended, home = homePaths(), keys = memoryKeys() }: ServiceOptions) {
     const registry = new Registry(home.runs)
     const settings = new SettingsStore(home, keys, this.changes)
-    const runs = new OpenRuns(registry, this.changes)
-    const context: Context = { home, registry, runs, settings, attended }
+    const runs = new OpenRuns(home, this.changes)
+    const library = new Library(home, runs, settings, this.changes)
+    this.library = library
+    const context: Context = { home, registry, runs, library, settings, attended }
     this.runs = runs
     this.call = dispatcher<ServiceMethod>(SERVICE_INPUTS, {
       ...readingHandlers(runs),
       ...settings.handlers,
+      ...cataloguingHandlers(context),
+      ...lazily(['timeline', 'span', 'spend', 'seek'], async () =>
+        (await import('./inspecting.ts')).inspectingHandlers(runs),
+      ),
+      ...lazily(['diff', 'diffNodes'], async () => (await import('./comparing.ts')).comparingHandlers(runs)),
       ...lazily(['command', 'apply'], async () => (await import('./acting.ts')).actingHandlers(runs)),
       ...lazily(['launch', 'launchDemo', 'previewLaunch', 'sandboxStatus'], async () =>
         (await import('./launching.ts')).launchingHandlers(context),
@@ -57,7 +72,7 @@ export class Service {
   async cancelOwnRuns(reason: string): Promise<void> {
     const cancelled = [...this.runs.owned.values()].map(async ({ desk, finished }) => {
       await desk
-        .handle({ id: randomUUID(), verb: 'cancel_worker', input: { worker: 'root', reason } })
+        .handle({ id: randomUUID(), verb: 'cancel_worker', input: { worker: ROOT, reason } })
         .catch(() => {})
       await finished
     })

@@ -27,6 +27,9 @@ export function memoryKeys(): KeyStore {
 const storedSchema = z.looseObject({
   theme: themeSchema.default('system'),
   providers: z.record(providerIdSchema, providerSchema).default({}),
+  watched: z.array(z.string()).default([]),
+  /** By run id, so that they follow a run that is moved. */
+  tags: z.record(z.string(), z.array(z.string())).default({}),
 })
 type Stored = z.output<typeof storedSchema>
 
@@ -44,7 +47,7 @@ export class SettingsStore {
   }
 
   async catalog(fromSpec?: Record<string, Provider>): Promise<Catalog> {
-    return new Catalog((await this.#read()).providers, this.#keys, fromSpec)
+    return new Catalog((await this.read()).providers, this.#keys, fromSpec)
   }
 
   readonly handlers: Handlers<'settings' | 'setTheme' | 'saveProvider' | 'saveKey' | 'testConnection'> = {
@@ -56,22 +59,18 @@ export class SettingsStore {
           builtIn: Object.hasOwn(builtIn, endpoint.id),
         }))
         .sort((a, b) => Number(b.builtIn) - Number(a.builtIn))
-      return {
-        theme: (await this.#read()).theme,
-        providers,
-        keyring: this.#keys.persistent,
-        home: this.#home.root,
-      }
+      const { theme, watched } = await this.read()
+      return { theme, watched, providers, keyring: this.#keys.persistent, home: this.#home.root }
     },
 
-    setTheme: ({ theme }) => this.#update((stored) => ({ ...stored, theme })),
+    setTheme: ({ theme }) => this.update((stored) => ({ ...stored, theme })),
 
     saveProvider: async ({ id, provider }) => {
       if (Object.hasOwn(builtInProviders(), id))
         throw new InputError({ field: 'id', message: `${id} is built in` })
       // A key belongs to the URL that it was given for.
-      if ((await this.#read()).providers[id]?.url !== provider?.url) await this.#keys.set(id, null)
-      return this.#update(({ providers: { [id]: _old, ...others }, ...stored }) => ({
+      if ((await this.read()).providers[id]?.url !== provider?.url) await this.#keys.set(id, null)
+      return this.update(({ providers: { [id]: _old, ...others }, ...stored }) => ({
         ...stored,
         providers: provider ? { ...others, [id]: provider } : others,
       }))
@@ -91,7 +90,7 @@ export class SettingsStore {
     },
   }
 
-  async #read(): Promise<Stored> {
+  async read(): Promise<Stored> {
     const file = this.#home.settings
     const bytes = await readFile(file).catch(ifMissing)
     try {
@@ -101,10 +100,10 @@ export class SettingsStore {
     }
   }
 
-  #update(change: (stored: Stored) => Stored): Promise<null> {
+  update(change: (stored: Stored) => Stored): Promise<null> {
     const save = async () => {
       await mkdir(this.#home.root, { recursive: true, mode: 0o700 })
-      await writeDurably(this.#home.settings, prettyJson(change(await this.#read())))
+      await writeDurably(this.#home.settings, prettyJson(change(await this.read())))
       this.#changes.settings()
       return null
     }

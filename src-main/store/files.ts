@@ -18,7 +18,11 @@ export async function syncDirectory(path: string): Promise<void> {
 }
 
 /** The file appears whole or not at all. Its name is durable once its directory is synced. */
-export async function writeWhole(path: string, data: string | Buffer, mode?: number): Promise<void> {
+export async function writeWhole(
+  path: string,
+  data: string | Buffer | Buffer[],
+  mode?: number,
+): Promise<void> {
   const draft = `${path}.${randomUUID()}.tmp`
   try {
     await writeFile(draft, data, { flush: true, mode })

@@ -1,34 +1,16 @@
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
-import { eventSchema, type RunEvent } from '../../src-shared/run/events.ts'
+import type { RunEvent } from '../../src-shared/run/events.ts'
 import type { Problem } from '../../src-shared/run/manifest.ts'
 import { fold } from '../../src-shared/view/fold.ts'
 import { cell } from '../../src-shared/view/table.ts'
 import type { RunView } from '../../src-shared/view/view.ts'
 import { claimedHash } from './chain.ts'
+import { parseLine } from './event-line.ts'
 import { JOURNAL } from './layout.ts'
+import { CHUNK_BYTES, readLines } from './lines.ts'
 
-const NEWLINE = 0x0a
-const CHUNK_BYTES = 1 << 18
-const LONGEST_LINE = 16 << 20
 const MOST_PROBLEMS = 100
-
-/** An event, or what is wrong with the line. */
-export function parseLine(text: string): RunEvent | string {
-  let json: unknown
-  try {
-    json = JSON.parse(text)
-  } catch {
-    return 'is not valid JSON'
-  }
-  const parsed = eventSchema.safeParse(json)
-  if (parsed.success) return parsed.data
-  const [issue] = parsed.error.issues
-  const type = (json as { type?: unknown } | null)?.type
-  if (issue?.path[0] === 'type' && typeof type === 'string')
-    return `has an unknown event type, "${type.slice(0, 60)}"`
-  return `is not a valid event: ${issue?.path.join('.')}: ${issue?.message}`
-}
 
 export interface JournalReading {
   view: RunView
@@ -57,37 +39,14 @@ export async function foldJournal(dir: string, reading: JournalReading): Promise
     return event
   }
 
-  const file = await open(join(dir, JOURNAL))
-  try {
-    let buffer = Buffer.allocUnsafe(CHUNK_BYTES)
-    let position = view.bytes
-    let carried = 0
-    let overlong = false
-    for (;;) {
-      const { bytesRead } = await file.read(buffer, carried, buffer.length - carried, position + carried)
-      if (bytesRead === 0) return position + carried - view.bytes
-      const chunk = buffer.subarray(0, carried + bytesRead)
-      let start = 0
-      for (let end = chunk.indexOf(NEWLINE, carried); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-        const parsed = overlong ? 'is longer than 16 MiB' : parseLine(chunk.toString('utf8', start, end))
-        const event = foldLine(parsed, position + end + 1)
-        reading.onLine?.(chunk.subarray(start, end), event)
-        overlong = false
-        start = end + 1
-      }
-      if (chunk.length - start >= LONGEST_LINE) {
-        overlong = true
-        start = chunk.length
-      }
-      position += start
-      carried = chunk.length - start
-      if (carried === buffer.length) buffer = Buffer.allocUnsafe(buffer.length * 2)
-      chunk.copy(buffer, 0, start)
-      reading.onProgress?.()
-    }
-  } finally {
-    await file.close()
-  }
+  const reached = await readLines(join(dir, JOURNAL), view.bytes, {
+    onChunk: reading.onProgress,
+    onLine(chunk, start, end, next) {
+      const event = foldLine(parseLine(chunk, start, end), next)
+      reading.onLine?.(chunk?.subarray(start, end) ?? Buffer.alloc(0), event)
+    },
+  })
+  return reached - view.bytes
 }
 
 /** Reads events that the view has folded, by seq. Lines that lie close together share one read. */
@@ -111,7 +70,7 @@ export async function readEvents(dir: string, view: RunView, seqs: number[]): Pr
       const buffer = Buffer.alloc(startOf(cell(group, group.length - 1) + 1) - from)
       await file.read(buffer, 0, buffer.length, from)
       for (const seq of group) {
-        const event = parseLine(buffer.toString('utf8', startOf(seq) - from, startOf(seq + 1) - from))
+        const event = parseLine(buffer, startOf(seq) - from, startOf(seq + 1) - from)
         if (typeof event !== 'string') events.set(seq, Object.assign(event, { seq }))
       }
     }

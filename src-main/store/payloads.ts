@@ -38,8 +38,9 @@ export async function readValue(dir: string, value: Value): Promise<string> {
 
 const isContinuation = (byte = 0) => (byte & 0xc0) === 0x80
 
-/** About `length` bytes of a blob as text, ending between characters, and the offset of the next page. */
-export async function readBlobPage(dir: string, digest: string, offset: number, length: number) {
+/** About 64 KiB of a blob as text, ending between characters, and the offset of the next page. */
+export async function readBlobPage(dir: string, digest: string, offset: number) {
+  const length = 64 * 1024
   const file = await open(blobPath(dir, digest))
   const spare = 4
   const { buffer, bytesRead } = await file

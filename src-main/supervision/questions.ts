@@ -1,10 +1,11 @@
 import { untilAborted } from '../../src-shared/abort.ts'
 import { InputError } from '../../src-shared/errors.ts'
 import type { Actor } from '../../src-shared/run/events.ts'
+import { ROOT } from '../../src-shared/run/spec.ts'
 import type { InstructionAck, OpenQuestion, VerbInput, VerbResults } from '../../src-shared/run/verbs.ts'
 import type { Receiver } from '../agents/inbox.ts'
 import type { Mailbox } from './mailbox.ts'
-import { ROOT, type RunNode } from './run-node.ts'
+import type { RunNode } from './run-node.ts'
 
 type Asking = VerbInput<'ask_parent'>
 

@@ -6,8 +6,6 @@ import type { Settlement } from '../attempt/attempt.ts'
 import type { Journal } from '../store/journal.ts'
 import { NodeLog } from '../store/node-log.ts'
 
-export const ROOT = 'root'
-
 /** A node while its run is live. What has already happened to it is in the journal's view. */
 export class RunNode {
   readonly id: string

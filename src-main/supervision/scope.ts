@@ -1,14 +1,14 @@
 import { InputError } from '../../src-shared/errors.ts'
 import type { Actor } from '../../src-shared/run/events.ts'
 import { parseDuration } from '../../src-shared/run/quantities.ts'
-import type { Spec, WorkerSpec } from '../../src-shared/run/spec.ts'
+import { ROOT, type Spec, type WorkerSpec } from '../../src-shared/run/spec.ts'
 import { Attempt, Cancelled, type Settlement } from '../attempt/attempt.ts'
 import type { Site } from '../attempt/site.ts'
 import type { Journal } from '../store/journal.ts'
 import { Mailbox } from './mailbox.ts'
 import { Questions } from './questions.ts'
 import { Queue } from './queue.ts'
-import { ROOT, RunNode } from './run-node.ts'
+import { RunNode } from './run-node.ts'
 import { type Claim, totalBudget } from './shares.ts'
 import type { Hire, Staffing } from './staffing.ts'
 import { Treasury } from './treasury.ts'
@@ -81,7 +81,7 @@ export class Scope {
     if (this.stopped) throw new InputError(`The run takes no more workers. ${this.stopped}`)
     if (this.#byKey.has(key)) throw new InputError({ field: 'key', message: `"${key}" is taken` })
     const { agent, claim } = this.staffing.hire(worker)
-    const node = new RunNode(this.journal, `w${this.#byKey.size + 1}`, key, agent)
+    const node = new RunNode(this.journal, `@${this.#byKey.size + 1}`, key, agent)
     this.#byKey.set(key, node)
     this.#byId.set(node.id, node)
     this.live.add(node)

@@ -11,8 +11,9 @@ import {
   reserve,
   shortChannel,
 } from '../../src-shared/run/budget.ts'
+import { ROOT } from '../../src-shared/run/spec.ts'
 import type { Account } from '../models/meter.ts'
-import { ROOT, type RunNode } from './run-node.ts'
+import type { RunNode } from './run-node.ts'
 import type { Claim } from './shares.ts'
 
 export type Decision = 'granted' | 'wait' | { refused: string }

@@ -1,9 +1,9 @@
 import { InputError } from '../../src-shared/errors.ts'
 import type { Actor } from '../../src-shared/run/events.ts'
+import { ROOT } from '../../src-shared/run/spec.ts'
 import type { Verbs } from '../../src-shared/run/verbs.ts'
 import { Cancelled } from '../attempt/attempt.ts'
 import { observe } from './observe.ts'
-import { ROOT } from './run-node.ts'
 import type { Scope } from './scope.ts'
 
 /** The verbs as one actor may use them on a scope. */

@@ -1,7 +1,6 @@
-import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import { workerData } from 'node:worker_threads'
 import { SandboxManager, type SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime'
-import { toReply } from '../../src-shared/reply.ts'
-import type { SandboxRequest } from './sandbox.ts'
+import { serveThread } from '../transport/thread.ts'
 
 const hosts: string[] = workerData
 
@@ -23,13 +22,15 @@ async function prepare(): Promise<void> {
 
 let prepared: Promise<void> | undefined
 
-async function handle(request: SandboxRequest): Promise<string | undefined> {
-  if (request === 'close') return void (await SandboxManager.reset())
-  prepared ??= prepare()
-  await prepared
-  return SandboxManager.wrapWithSandbox(request.command, 'bash', { filesystem: request.files })
+const methods = {
+  async wrap({ command, filesystem }: { command: string; filesystem: SandboxRuntimeConfig['filesystem'] }) {
+    prepared ??= prepare()
+    await prepared
+    return SandboxManager.wrapWithSandbox(command, 'bash', { filesystem })
+  },
+  close: () => SandboxManager.reset(),
 }
 
-parentPort?.on('message', async ({ request, replyTo }: { request: SandboxRequest; replyTo: MessagePort }) => {
-  replyTo.postMessage(await toReply(() => handle(request)))
-})
+export type SandboxMethods = typeof methods
+
+serveThread(methods)

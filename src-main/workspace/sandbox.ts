@@ -1,30 +1,19 @@
 import { execFile } from 'node:child_process'
-import { once } from 'node:events'
-import { createRequire } from 'node:module'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { MessageChannel, Worker } from 'node:worker_threads'
 import { quote } from 'shell-quote'
 import { messageOf } from '../../src-shared/errors.ts'
 import { firstLine } from '../../src-shared/format.ts'
-import { type Reply, unwrapReply } from '../../src-shared/reply.ts'
+import { Thread } from '../transport/thread.ts'
 import { privatePaths } from './private-paths.ts'
+import type { SandboxMethods } from './sandbox-thread.ts'
 import type { WorkingCopy } from './working-copy.ts'
 
 export interface SandboxPolicy {
   hosts: string[]
   unreadable: string[]
 }
-
-export interface FileRules {
-  denyRead: string[]
-  allowRead: string[]
-  allowWrite: string[]
-  denyWrite: string[]
-}
-
-export type SandboxRequest = { command: string; files: FileRules } | 'close'
 
 /** sandbox-runtime would let every command write to these, and so to each other. */
 const SHARED_BY_DEFAULT = ['/tmp/claude', '/private/tmp/claude', join(homedir(), '.npm', '_logs')]
@@ -37,14 +26,11 @@ const LOOPBACK_HOST = /^(localhost|127\.0\.0\.1)(:|$)/
  */
 export class Sandbox implements AsyncDisposable {
   readonly #policy: SandboxPolicy
-  readonly #thread: Worker
-  readonly #crashed: Promise<never>
+  readonly #thread: Thread<SandboxMethods>
 
   private constructor(policy: SandboxPolicy) {
     this.#policy = policy
-    const path = createRequire(import.meta.url).resolve('#threads/sandbox')
-    this.#thread = new Worker(path, { workerData: policy.hosts, execArgv: [] })
-    this.#crashed = new Promise((_, reject) => this.#thread.once('error', reject))
+    this.#thread = new Thread('sandbox', policy.hosts)
   }
 
   /** Proves that the sandbox works here by running a command in it. Otherwise says why it does not. */
@@ -71,7 +57,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#ask('close').catch(() => {})
+    await this.#thread.call('close', undefined).catch(() => {})
     await this.#thread.terminate()
   }
 
@@ -82,16 +68,9 @@ export class Sandbox implements AsyncDisposable {
     hidden: string[] = [],
   ): Promise<string> {
     const denyRead = [...privatePaths(), ...SHARED_BY_DEFAULT, ...this.#policy.unreadable, ...hidden]
-    return (await this.#ask({
+    return this.#thread.call('wrap', {
       command,
-      files: { denyRead, allowRead, allowWrite, denyWrite: SHARED_BY_DEFAULT },
-    })) as string
-  }
-
-  async #ask(request: SandboxRequest): Promise<unknown> {
-    const { port1, port2 } = new MessageChannel()
-    this.#thread.postMessage({ request, replyTo: port2 }, [port2])
-    const [reply] = await Promise.race([once(port1, 'message'), this.#crashed]).finally(() => port1.close())
-    return unwrapReply(reply as Reply)
+      filesystem: { denyRead, allowRead, allowWrite, denyWrite: SHARED_BY_DEFAULT },
+    })
   }
 }

@@ -29,6 +29,9 @@ interface AppCommand {
 
 export const COMMANDS = {
   'new-run': { title: 'New run', key: 'n', run: () => navigate({ screen: 'launch' }) },
+  open: { title: 'Open', run: () => {} },
+  library: { title: 'Library', run: () => {} },
+  palette: { title: 'Search', run: () => {} },
   demo: { title: 'Run the demo', run: startDemo },
   inbox: { title: 'Inbox', key: 'i', run: () => navigate({ screen: 'inbox' }) },
   settings: { title: 'Settings', key: ',', run: () => navigate({ screen: 'settings' }) },

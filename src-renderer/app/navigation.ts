@@ -16,12 +16,12 @@ export const useNavigation = create<Navigation>(() => ({
   screen: 'start',
   run: undefined,
   runTab: 'Tree',
-  node: 'root',
+  node: '@0',
   nodeTab: 'Transcript',
 }))
 
 export const navigate: (to: Partial<Navigation>) => void = useNavigation.setState
 
-export function openRun(run: string, node = 'root'): void {
+export function openRun(run: string, node = '@0'): void {
   navigate({ screen: 'run', run, runTab: 'Tree', node, nodeTab: 'Transcript' })
 }

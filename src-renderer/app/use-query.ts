@@ -54,11 +54,11 @@ export function useQuery<M extends Method>(method: M, input: Input<M>): Query<Ou
   return useLive(
     JSON.stringify([method, input]),
     () => call(method, input),
-    ({ runs, settings }) =>
+    ({ runs, list, settings }) =>
       run
         ? runs.includes(run)
         : ABOUT_EVERY_RUN.includes(method)
-          ? runs.length > 0
+          ? runs.length > 0 || list
           : method === 'settings' && settings,
   )
 }

@@ -37,7 +37,7 @@ export function LaunchFields({ issues }: { issues: Issue[] }) {
     onChange: (value: string) => useDraft.setState({ [name]: value }),
   })
   const chooseFolder = async () =>
-    useDraft.setState({ workspace: (await call('choosePath', { purpose: 'workspace' })) ?? draft.workspace })
+    useDraft.setState({ workspace: (await call('choosePath', { purpose: 'folder' })) ?? draft.workspace })
   const kept = Object.keys({ ...draft.rest, ...draft.supervisorRest })
 
   return (

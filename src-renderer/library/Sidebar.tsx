@@ -78,7 +78,8 @@ function RunList({ runs }: { runs: RunListing[] }) {
 }
 
 export function Sidebar() {
-  const { data: runs, error } = useQuery('listRuns', {})
+  const { data, error } = useQuery('listRuns', {})
+  const runs = data?.rows
   const waiting = runs?.reduce((sum, run) => sum + run.waiting, 0) ?? 0
   return (
     <nav className="pane sidebar" aria-label="Treeline">

@@ -7,6 +7,7 @@ import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
 import type { TranscriptEntry } from '../../src-shared/view/transcript.ts'
 import { Code, MaybeJson } from '../ui/Code.tsx'
 import { Markdown } from '../ui/Markdown.tsx'
+import { Banner } from '../ui/Notices.tsx'
 import { Paged } from '../ui/Paged.tsx'
 import { Badge, type Tone } from '../ui/Status.tsx'
 import { Disclosure } from './Disclosure.tsx'
@@ -100,6 +101,8 @@ export const Entry = memo(({ run, entry }: { run: string; entry: TranscriptEntry
           <p className="prose">{entry.text}</p>
         </div>
       )
+    case 'finding':
+      return <Banner tone="warn">{entry.text}</Banner>
     case 'cancel':
       return <p className="muted small">Told to stop by {WHO[entry.by]}</p>
   }

@@ -35,7 +35,7 @@ export function useApply(
 ) {
   const apply = useAction(async () => {
     if ((await call('overview', { run })).workspace) return call('apply', { run, node })
-    const into = await call('choosePath', { purpose: 'workspace' })
+    const into = await call('choosePath', { purpose: 'folder' })
     return into ? call('apply', { run, node, into }) : undefined
   })
   return {

@@ -1,9 +1,13 @@
 import { z } from 'zod'
+import type { RunDiff } from '../diff/diff.ts'
 import { digestSchema } from '../run/events.ts'
 import { providerIdSchema, providerSchema } from '../run/provider.ts'
 import { commandSchema } from '../run/verbs.ts'
+import { LANDMARKS } from '../view/marks.ts'
 import type { Receipt } from '../view/receipt.ts'
+import type { SpendReport } from '../view/spend.ts'
 import type { Summary } from '../view/summary.ts'
+import type { SpanDetail, Timeline } from '../view/timeline.ts'
 import type { TreePage } from '../view/tree.ts'
 import type * as Shapes from './shapes.ts'
 
@@ -15,16 +19,36 @@ const node = z.string()
 const path = z.string().min(1)
 const index = z.int().nonnegative()
 const none = z.object({})
+const page = { from: index.default(0), count: index.optional() }
+/** A run, or the part of it under the node with this key or id. */
+const subject = z.object({ run, node: node.optional() })
+
+export const RUN_SORTS = ['createdAt', 'name', 'status', 'nodeCount', 'ms', 'tokens', 'cost'] as const
 
 export const themeSchema = z.enum(['system', 'light', 'dark'])
 
 /** What the service does, for the window and the CLI alike. Every input is parsed by its schema here. */
 export const SERVICE_INPUTS = {
-  listRuns: none,
+  listRuns: z.object({
+    filter: z.string().default(''),
+    sort: z.enum(RUN_SORTS).default('createdAt'),
+    descending: z.boolean().default(true),
+    ...page,
+  }),
+  search: z.object({ query: z.string().max(1000), within: run.optional() }),
+  /** Adds a run to the library. */
+  openRun: z.object({ run }),
+  setTags: z.object({
+    run,
+    tags: z.array(z.string().regex(/^[^\s#]{1,40}$/, 'must be one word of at most 40 characters')).max(20),
+  }),
+  watchFolder: z.object({ path, watch: z.boolean() }),
+
   inbox: none,
   summary: z.object({ run, at, nodes: z.boolean().default(false) }),
   overview: z.object({ run, at }),
   tree: z.object({ run, at, collapsed: z.array(node), from: index, count: index.max(1000) }),
+  revealNode: z.object({ run, at, collapsed: z.array(node), node }),
   node: z.object({ run, at, node }),
   transcript: z.object({
     run,
@@ -32,12 +56,37 @@ export const SERVICE_INPUTS = {
     node,
     /** The first passage. By default, as far on as leaves `count` to show. */
     from: index.optional(),
+    /** In place of `from`: centre the page on this event. */
+    around: index.optional(),
     count: index.max(1000),
     /** Versions of passages that the caller already has. */
     have: z.array(z.number()).default([]),
   }),
   blob: z.object({ run, blob: digestSchema, offset: index }),
-  receipt: z.object({ run }),
+  timeline: z.object({
+    run,
+    at,
+    nodes: z.array(node).max(1000),
+    window: z.tuple([z.number(), z.number()]).optional(),
+    pixels: z.number().min(1).max(20_000),
+    collapseGaps: z.boolean(),
+    critical: z.boolean(),
+  }),
+  span: z.object({ run, at, seq: index }),
+  spend: z.object({ run, at }),
+  seek: z.object({
+    run,
+    to: z.union([
+      z.object({ time: z.number() }),
+      z.object({ landmark: z.enum(LANDMARKS), from: index, direction: z.literal([1, -1]) }),
+    ]),
+  }),
+  diff: z.object({ a: subject, b: subject, onlyChanges: z.boolean().default(false), ...page }),
+  /** A side with no node is one that its run lacks. By default, the page with the first difference. */
+  diffNodes: z.object({ a: subject, b: subject, from: index.optional(), count: index.min(1).max(200) }),
+  /** The spec that a run was launched with. */
+  runSpec: z.object({ run }),
+  receipt: z.object({ run, at }),
   verify: z.object({ run }),
   /** By default, the winner's patch into the run's workspace. */
   apply: z.object({ run, node: node.optional(), into: path.optional() }),
@@ -67,14 +116,32 @@ export const SERVICE_INPUTS = {
 
 /** What only the desktop can do. */
 export const DESKTOP_INPUTS = {
-  choosePath: z.object({ purpose: z.enum(['workspace', 'open-spec', 'save-spec']) }),
+  choosePath: z.object({ purpose: z.enum(['folder', 'open-spec', 'save-spec']) }),
   reveal: z.object({ path }),
+  trashRun: z.object({ run }),
+  /** What the app was started to open, the first time that it is asked. */
+  startingPath: none,
 }
 
 type Inputs = typeof SERVICE_INPUTS & typeof DESKTOP_INPUTS
 
 interface Outputs {
-  listRuns: Shapes.RunListing[]
+  listRuns: Shapes.Page<Shapes.RunListing>
+  search: Shapes.SearchResults
+  openRun: { run: string }
+  setTags: null
+  watchFolder: null
+  revealNode: { row: number; collapsed: string[] } | null
+  timeline: Timeline
+  span: SpanDetail | null
+  spend: SpendReport
+  /** `nextTime` is when the following event happened. */
+  seek: { seq: number; node: string | undefined; nextTime: number | undefined } | null
+  diff: RunDiff & { total: number; from: number }
+  diffNodes: Shapes.NodeComparison
+  runSpec: { spec: Record<string, unknown> }
+  trashRun: null
+  startingPath: string | null
   inbox: Shapes.InboxItem[]
   summary: Summary
   overview: Shapes.Overview
@@ -118,6 +185,7 @@ export type Call<Methods extends Method = Method> = <M extends Methods>(
 
 /** What the host tells the window unasked. A notice says only what changed; the window asks for what it shows. */
 export type Notice =
-  | { type: 'changed'; runs: string[]; settings: boolean }
+  | { type: 'changed'; runs: string[]; list: boolean; settings: boolean }
+  | { type: 'open'; path: string }
   | { type: 'show'; run: string; node?: string }
-  | { type: 'menu'; action: 'new-run' | 'demo' | 'settings' | 'inbox' }
+  | { type: 'menu'; action: 'new-run' | 'demo' | 'open' | 'library' | 'palette' | 'settings' | 'inbox' }

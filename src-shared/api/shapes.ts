@@ -1,3 +1,6 @@
+import type { Change } from '../diff/diff.ts'
+import type { FieldChange } from '../diff/fields.ts'
+import type { StepKind } from '../diff/steps.ts'
 import type { Balance } from '../run/budget.ts'
 import type { EventOf, Patch, Value } from '../run/events.ts'
 import type { Problem } from '../run/manifest.ts'
@@ -13,6 +16,10 @@ export interface RunListing {
   name: string
   createdAt: number
   status: RunStatus
+  workspace: string | undefined
+  nodeCount: number
+  ms: number
+  tags: string[]
   usage: Usage
   scripted: boolean
   /** How many questions wait on the person. */
@@ -24,14 +31,25 @@ export interface InboxItem extends QuestionState {
   runName: string
 }
 
-export interface Overview extends RunListing {
+export interface Page<Row> {
+  total: number
+  from: number
+  rows: Row[]
+}
+
+export interface Overview extends Omit<RunListing, 'tags'> {
+  /** Whether this is the present moment of a run that is going on, and so can be acted on. */
+  isLive: boolean
+  /** The share of the journal that has been read, from 0 to 1. */
+  progress: number
+  lastSeq: number
+  /** What this moment's event was. */
+  event: string
   task: string
-  workspace: string | undefined
   model: string | undefined
   supervisor: AgentKind | undefined
   reason: string | undefined
   seq: number
-  nodeCount: number
   startedAt: number
   /** The time of this moment's event. */
   time: number
@@ -55,6 +73,8 @@ export interface NodeDetail extends NodeState {
 export interface TranscriptPage {
   total: number
   from: number
+  /** The first seq of the passage that was asked for with `around`. */
+  focus: number | undefined
   /** `entries` is absent where the caller has this version. */
   passages: { seq: number; version: number; entries?: TranscriptEntry[] }[]
 }
@@ -90,4 +110,42 @@ export interface Settings {
   /** Whether saved keys outlast the app. Without a keyring they are held in memory only. */
   keyring: boolean
   home: string
+  watched: string[]
+}
+
+/** Characters of the private use area, which stand around each match in a snippet. */
+export const MATCH_START = '\uE000'
+export const MATCH_END = '\uE001'
+
+export interface SearchHit {
+  run: string
+  runName: string
+  /** Empty for a match in the run's own task. */
+  node: string
+  key: string
+  seq: number
+  source: 'task' | 'profile' | 'transcript' | 'patch' | 'check' | 'result'
+  snippet: string
+}
+
+export interface SearchResults {
+  hits: SearchHit[]
+  /** How many runs are not yet fully indexed. */
+  unsearchable: number
+}
+
+export interface NodeComparison {
+  profile: FieldChange[]
+  /** A page of the two transcripts, aligned. */
+  total: number
+  from: number
+  steps: {
+    kind: StepKind
+    same: boolean
+    a: { seq: number; text: string } | null
+    b: { seq: number; text: string } | null
+  }[]
+  patches: { a: Patch | undefined; b: Patch | undefined }
+  /** How B's patch differs from A's, file by file. */
+  files: { path: string; change: Change }[]
 }

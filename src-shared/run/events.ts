@@ -128,6 +128,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   }),
   event('instruction.attempted', { node, instruction: z.string() }),
   event('instruction.ended', { node, instruction: z.string(), delivery: deliverySchema }),
+  event('finding.raised', { node, text: z.string() }),
   event('cancel.requested', { node, by: actorSchema, reason: z.string() }),
   event('patch.captured', {
     node,

@@ -7,6 +7,9 @@ import { dollars, durationSchema, wholeNumber } from './quantities.ts'
 export const DEFAULT_BUDGET = { tokens: 10_000_000, usd: 25, iterations: 2000, time: '2h' }
 export const DEFAULT_CONCURRENCY = 4
 
+/** A node's id is `@` and its number. No key starts with `@`, so a name can only mean one node. */
+export const ROOT = '@0'
+
 export const textSchema = z.string().trim().min(1, 'must not be empty')
 
 /** YAML reads `key: 1` as a number and `command: true` as a boolean; the person meant the text. */
@@ -26,7 +29,9 @@ const shareSchema = z.strictObject({
 export type Share = z.output<typeof shareSchema>
 
 const workerFields = z.strictObject({
-  key: scalarText.pipe(z.string().max(200)).describe('A short name, unique in the run, such as fix-parser'),
+  key: scalarText
+    .pipe(z.string().max(200).regex(/^[^@]/, 'must not start with @'))
+    .describe('A short name, unique in the run, such as fix-parser'),
   label: scalarText.optional().describe('The name that people see, if not the key'),
   task: textSchema.optional().describe("What this worker must do. By default, the run's task"),
   model: modelNameSchema.optional().describe("provider/model. By default, the run's model"),

@@ -2,7 +2,7 @@ import { charge, createPool, refund, reserve } from '../run/budget.ts'
 import { EVENT_TYPES, type EventOf, type EventType, type RunEvent } from '../run/events.ts'
 import { PROVENANCES } from '../run/usage.ts'
 import { addRow, cell } from './table.ts'
-import { COUNT_COLUMNS, NEVER, NO_NODE, type NodeRecord, type RunView, SpanKind } from './view.ts'
+import { COUNT_COLUMNS, NEVER, NO_NODE, type NodeRecord, type RunView, SpanEnding, SpanKind } from './view.ts'
 
 /** The `type` column. 0 is a line that could not be read. */
 export const TYPE_CODES = Object.fromEntries(EVENT_TYPES.map((type, index) => [type, index + 1])) as Record<
@@ -107,13 +107,13 @@ function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>
       view.openSpans.set(event.call, openSpan(view, index, SpanKind.tool, event.name, seq))
       break
     case 'call.ended':
-      recordSpend(view, event, closeSpan(view, index, event.call, event.ending === 'failed', seq))
+      recordSpend(view, event, closeSpan(view, index, event.call, SpanEnding[event.ending], seq))
       break
     case 'usage.reported':
-      recordSpend(view, event, closeSpan(view, index, '', false, seq))
+      recordSpend(view, event, closeSpan(view, index, '', SpanEnding.done, seq))
       break
     case 'tool.ended': {
-      const span = closeSpan(view, index, event.call, event.failed, seq)
+      const span = closeSpan(view, index, event.call, event.failed ? SpanEnding.failed : SpanEnding.done, seq)
       const { output } = event
       view.spans.columns.outputSize[span] = typeof output === 'string' ? output.length : output.bytes
       break
@@ -147,6 +147,9 @@ function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>
     }
     case 'instruction.ended':
       endInstruction(view, event)
+      break
+    case 'finding.raised':
+      view.findings.push(event)
       break
     case 'patch.captured':
       node.patch = { seq, patch: event.patch, originals: event.originals }
@@ -184,11 +187,11 @@ function openSpan(view: RunView, node: number, kind: number, name: string, seq: 
 }
 
 /** An end with no start still gets a span, so that its spend is counted. */
-function closeSpan(view: RunView, node: number, call: string, failed: boolean, seq: number): number {
+function closeSpan(view: RunView, node: number, call: string, ending: number, seq: number): number {
   const row = view.openSpans.get(call) ?? openSpan(view, node, SpanKind.report, 'reported', seq)
   view.openSpans.delete(call)
   view.spans.columns.to[row] = seq
-  view.spans.columns.failed[row] = Number(failed)
+  view.spans.columns.ending[row] = ending
   view.events.columns.span[seq - 1] = row
   return row
 }

@@ -51,6 +51,8 @@ export interface QuestionState
 
 export type DeliveryState = Delivery | 'queued' | 'unknown'
 
+const lastMoments = new WeakMap<RunView, { key: string; moment: Moment }>()
+
 /** A run as it stood after one event. The live window is only the latest moment. */
 export class Moment {
   readonly view: RunView
@@ -61,6 +63,18 @@ export class Moment {
   #tally: { usage: UsageColumns; activity: Int32Array } | undefined
   #open: QuestionState[] | undefined
   #waiting: Set<string> | undefined
+
+  readonly #remembered = new Map<string, unknown>()
+
+  /** The panes of a window ask about the same moment in turn, and share what it has worked out. */
+  static of(view: RunView, live: boolean, seq = NEVER): Moment {
+    const key = `${view.events.rows} ${live} ${Math.min(seq, view.events.rows)}`
+    const last = lastMoments.get(view)
+    if (last?.key === key) return last.moment
+    const moment = new Moment(view, live, seq)
+    lastMoments.set(view, { key, moment })
+    return moment
+  }
 
   /** `live` says whether the run has an owner now. */
   constructor(view: RunView, live: boolean, seq = NEVER) {
@@ -77,6 +91,17 @@ export class Moment {
     return fact && fact.seq <= this.seq ? fact : undefined
   }
 
+  /** Works something out once. It keeps the last result for each first word of `key`. */
+  remember<Result>(key: string, workOut: () => Result): Result {
+    if (!this.#remembered.has(key)) {
+      const [subject] = key.split(' ')
+      for (const other of this.#remembered.keys())
+        if (other.split(' ')[0] === subject) this.#remembered.delete(other)
+      this.#remembered.set(key, workOut())
+    }
+    return this.#remembered.get(key) as Result
+  }
+
   timeOf(seq: number): number {
     return this.view.events.columns.at[Math.min(seq, this.seq) - 1] ?? 0
   }
@@ -90,9 +115,22 @@ export class Moment {
     return usageAt(this.tally.usage, this.nodeCount)
   }
 
+  /** Row by row, each node's own spend. */
+  get usageByNode(): UsageColumns {
+    return this.tally.usage
+  }
+
+  usageOf(index: number): Usage {
+    return usageAt(this.tally.usage, index)
+  }
+
   get balance(): Balance {
+    return this.balanceAt(this.seq)
+  }
+
+  balanceAt(seq: number): Balance {
     const { rows, columns } = this.view.ledger
-    const row = countUpTo(rows, (index) => cell(columns.seq, index), this.seq) - 1
+    const row = countUpTo(rows, (index) => cell(columns.seq, index), Math.min(seq, this.seq)) - 1
     const total = this.known(this.view.started)?.budget ?? NOTHING
     const reserved = amounts((channel) => columns[`reserved.${channel}`][row] ?? 0)
     const spent = amounts((channel) => columns[`spent.${channel}`][row] ?? 0)
@@ -133,7 +171,7 @@ export class Moment {
       spawnedAt: this.timeOf(record.spawned),
       startedAt: record.started <= this.seq ? this.timeOf(record.started) : undefined,
       endedAt: settlement || status === 'interrupted' ? this.timeOf(record.settled) : undefined,
-      usage: usageAt(this.tally.usage, index),
+      usage: this.usageOf(index),
     }
   }
 

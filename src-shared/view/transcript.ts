@@ -18,6 +18,7 @@ export type TranscriptEntry = { seq: number; at: number } & (
   | { kind: 'tool'; name: string; input: Value; end?: { ms: number; failed: boolean; output: Value } }
   | { kind: 'question'; question: QuestionState }
   | { kind: 'steer' | 'answer'; by: Actor; text: string; interrupt: boolean; delivery: DeliveryState }
+  | { kind: 'finding'; text: string }
   | { kind: 'cancel'; by: Actor; reason: string }
 )
 
@@ -30,6 +31,7 @@ const SHOWN: EventType[] = [
   'tool.started',
   'question.asked',
   'instruction.sent',
+  'finding.raised',
   'cancel.requested',
 ]
 const SHOWN_CODES = new Set(SHOWN.map((type) => TYPE_CODES[type]))
@@ -63,6 +65,13 @@ export function passagesOf(moment: Moment, nodeIndex: number): Passage[] {
     }
   }
   return passages
+}
+
+/** The passage that holds this event, or else the first after it, or else the last. */
+export function passageAt(passages: Passage[], seq: number): number {
+  const holding = passages.findIndex((passage) => passage.includes(seq))
+  const after = holding >= 0 ? holding : passages.findIndex(([first = 0]) => first > seq)
+  return after >= 0 ? after : passages.length - 1
 }
 
 /** Whether the passage reads the same at every later moment that has the same last event for it. */
@@ -107,6 +116,8 @@ export function entriesOf(moment: Moment, events: RunEvent[]): TranscriptEntry[]
       const kind = first.question ? 'answer' : 'steer'
       return record ? [{ ...place, kind, by, text, interrupt, delivery: moment.delivery(record) }] : []
     }
+    case 'finding.raised':
+      return [{ ...place, kind: 'finding', text: first.text }]
     case 'cancel.requested':
       return [{ ...place, kind: 'cancel', by: first.by, reason: first.reason }]
     default:

@@ -8,7 +8,11 @@ export interface TreeRow extends NodeState {
 }
 
 /** Node indexes, depth first, without those under a collapsed node. No recursion, so any depth is safe. */
-export function treeOrder(moment: Moment, collapsed: ReadonlySet<string>) {
+function treeOrder(moment: Moment, collapsed: ReadonlySet<string>) {
+  return moment.remember(`tree ${JSON.stringify([...collapsed])}`, () => orderNodes(moment, collapsed))
+}
+
+function orderNodes(moment: Moment, collapsed: ReadonlySet<string>) {
   const { nodes } = moment.view
   const count = moment.nodeCount
   const children = new Int32Array(count)
@@ -55,4 +59,13 @@ export function treePage(
     return { ...node, children: cell(children, index), collapsed: collapsed.has(node.id) }
   })
   return { total: order.length, from, rows }
+}
+
+/** The row of a node, once its ancestors are unfolded, and what is then still collapsed. */
+export function revealNode(moment: Moment, collapsed: ReadonlySet<string>, index: number) {
+  const { nodes } = moment.view
+  const remaining = new Set(collapsed)
+  for (let above = nodes[cell(nodes, index).parent]; above; above = nodes[above.parent])
+    remaining.delete(above.id)
+  return { row: treeOrder(moment, remaining).order.indexOf(index), collapsed: [...remaining] }
 }

@@ -49,6 +49,8 @@ export interface InstructionRecord {
 /** `report` is spend with no call of ours behind it, and has no length. */
 export const SpanKind = { call: 0, tool: 1, phase: 2, wait: 3, report: 4 } as const
 
+export const SpanEnding = { done: 0, failed: 1, interrupted: 2 } as const
+
 /** Provenance is stored as its index in PROVENANCES, so the worst of several is the largest. */
 export const COUNT_COLUMNS = [
   'inputTokens',
@@ -61,7 +63,7 @@ export const USAGE_COLUMNS = [...COUNT_COLUMNS, 'tokensFrom', 'usdFrom'] as cons
 export type UsageColumn = (typeof USAGE_COLUMNS)[number]
 
 const EVENT_COLUMNS = ['offset', 'at', 'node', 'type', 'span'] as const
-const SPAN_COLUMNS = ['node', 'kind', 'name', 'from', 'to', 'failed', 'outputSize', ...USAGE_COLUMNS] as const
+const SPAN_COLUMNS = ['node', 'kind', 'name', 'from', 'to', 'ending', 'outputSize', ...USAGE_COLUMNS] as const
 const LEDGER_COLUMNS = [
   'seq',
   'reserved.tokens',
@@ -96,6 +98,7 @@ export interface RunView {
   ledger: Table<(typeof LEDGER_COLUMNS)[number]>
   questions: Map<string, QuestionRecord>
   instructions: Map<string, InstructionRecord>
+  findings: EventOf<'finding.raised'>[]
   started: EventOf<'run.started'> | undefined
   base: EventOf<'base.captured'> | undefined
   baseCheck: { seq: number; passed: boolean } | undefined
@@ -117,6 +120,7 @@ export function createView(): RunView {
     ledger: createTable(LEDGER_COLUMNS),
     questions: new Map(),
     instructions: new Map(),
+    findings: [],
     started: undefined,
     base: undefined,
     baseCheck: undefined,

@@ -51,7 +51,7 @@ async function steerTimes(otherWorkers) {
 export async function untilAllAreStreaming(page) {
   const areStreaming = async () => {
     const call = async (method, input) => (await window.treeline.call(method, input)).value
-    const [{ dir }] = await call('listRuns', {})
+    const [{ dir }] = (await call('listRuns', {})).rows
     const { rows } = await call('tree', { run: dir, collapsed: [], from: 1, count: 1000 })
     return rows.length > 0 && rows.every(({ activity }) => activity === 'thinking')
   }

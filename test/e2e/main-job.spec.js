@@ -107,7 +107,7 @@ test('launch from the form, steer, answer, verify and apply', async ({ open, hom
   expect(testsPass(workspace)).toBe(true)
   expect(everythingIn(home)).not.toContain(KEY)
 
-  const [{ dir }] = await page.evaluate(async () => (await window.treeline.call('listRuns', {})).value)
+  const [{ dir }] = await page.evaluate(async () => (await window.treeline.call('listRuns', {})).value.rows)
   writeFileSync(
     join(dir, 'receipt.json'),
     readFileSync(join(dir, 'receipt.json'), 'utf8').replace('fixer', 'mixer'),

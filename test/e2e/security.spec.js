@@ -36,7 +36,7 @@ test('the page has no Node, no network, no inline script and nowhere to go', asy
     fetched: false,
     ran: undefined,
     node: 'undefinedundefined',
-    bridge: ['call', 'onNotice'],
+    bridge: ['call', 'pathOf', 'onNotice'],
   })
 
   const afterLeaving = await app.evaluate(async ({ BrowserWindow }, target) => {

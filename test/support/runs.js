@@ -42,7 +42,7 @@ export async function launch(spec, options) {
       return eventsOf(dir, type).find(matches)
     },
     ended: () => service.runs.ended(dir).then(summary),
-    patchOf: async (node = 'w1') => read(dir, 'blobs', (await call('node', { node })).patch.blob),
+    patchOf: async (node = '@1') => read(dir, 'blobs', (await call('node', { node })).patch.blob),
   }
 }
 

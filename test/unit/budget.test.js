@@ -100,7 +100,7 @@ test('the budget is conserved at every event, under random spawns, failures and 
             node,
             amounts((c) => (used.get(node)?.[c] ?? 0) + event.charged[c]),
           )
-        if (type === 'node.started' && node !== 'root')
+        if (type === 'node.started' && node !== '@0')
           expect(running.add(node).size).toBeLessThanOrEqual(concurrency)
         if (type === 'node.settled') {
           const over = amounts((c) =>

@@ -129,7 +129,7 @@ test('a missing key or provider is refused before a run directory is made', asyn
   await expect(launch({ plan: [{ key: 'a', model: 'nowhere/m' }] })).rejects.toThrow(
     'plan.0.model: there is no provider named "nowhere"',
   )
-  expect(await newService().call('listRuns', {})).toEqual([])
+  expect((await newService().call('listRuns', {})).rows).toEqual([])
 })
 
 test('a bad key is named as the cause, and not repeated', async () => {

@@ -16,7 +16,7 @@ async function inBothPlaces(command, spec) {
     plan: [{ key: 'a', command: `${command}; touch changed` }],
     ...spec,
   })
-  const { result = '', check } = await run.call('node', { node: 'w1' })
+  const { result = '', check } = await run.call('node', { node: '@1' })
   return [result, check.output]
 }
 

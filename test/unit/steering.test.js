@@ -27,7 +27,7 @@ test.each([
   expect(lifeOf(run)).toEqual(['instruction.sent'])
   held.open()
   await run.ended()
-  expect((await run.call('node', { node: 'w1' })).result).toBe('A steer from the person: Use tabs')
+  expect((await run.call('node', { node: '@1' })).result).toBe('A steer from the person: Use tabs')
   expect(lifeOf(run)).toEqual(['instruction.sent', 'instruction.attempted', 'delivered'])
 })
 
@@ -108,7 +108,7 @@ test('a blocking question holds its worker until the answer', async () => {
   ])
   expect((await run.send('answer_question', { question: 'q1', answer: 'That' })).delivery).toBe('delivered')
   await run.ended()
-  expect((await run.call('node', { node: 'w1' })).result).toBe('That')
+  expect((await run.call('node', { node: '@1' })).result).toBe('That')
 })
 
 test('a question is answered only once the answer is delivered', async () => {
@@ -119,7 +119,7 @@ test('a question is answered only once the answer is delivered', async () => {
     echo,
   ])
   const status = async () =>
-    (await run.call('transcript', { node: 'w1', count: 100 })).passages
+    (await run.call('transcript', { node: '@1', count: 100 })).passages
       .flatMap(({ entries }) => entries)
       .find(({ kind }) => kind === 'question').question.status
   await expect.poll(() => requests.length).toBe(2)
@@ -132,4 +132,11 @@ test('a question is answered only once the answer is delivered', async () => {
   await run.ended()
   expect(await status()).toBe('answered')
   expect(lastMessage(requests[2])).toBe('The answer to your question "Which?": That')
+})
+
+test('a key that looks like an id, or like the supervisor, means the worker with that key', async () => {
+  const keys = ['w2', 'root', 'supervisor', 'w1']
+  const run = await launch({ plan: keys.map((key) => ({ key, run: never })) })
+  await run.until('node.started', ({ node }) => node === '@4')
+  for (const key of keys) expect(await run.send('cancel_worker', { worker: key })).toMatchObject({ key })
 })

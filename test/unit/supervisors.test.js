@@ -78,7 +78,7 @@ test('a model supervisor answers its worker without troubling the person', async
   })
   await run.ended()
   expect(JSON.parse(lastMessage(asked('boss')[3])).questions).toMatchObject([{ question: 'q1', from: 'a' }])
-  expect((await run.call('node', { node: 'w1' })).result).toBe('This')
+  expect((await run.call('node', { node: '@1' })).result).toBe('This')
   expect(run.events('question.escalated')).toEqual([])
 })
 
@@ -115,7 +115,7 @@ test('workers outlive a supervisor that fails', async () => {
     },
     { budget: { iterations: 4 }, check: () => true },
   )
-  await run.until('node.settled', ({ node }) => node === 'root')
+  await run.until('node.settled', ({ node }) => node === '@0')
   held.open()
   expect(await run.ended()).toMatchObject({
     status: 'delivered',
@@ -148,7 +148,7 @@ test('the best delivered result wins, and the earliest to settle on a tie', asyn
       { key: 'wrong', run: () => 9 },
     ],
   })
-  await run.until('node.settled', ({ node }) => node === 'w2')
+  await run.until('node.settled', ({ node }) => node === '@2')
   held.open()
   expect((await run.ended()).winner).toEqual({ key: 'early' })
 })

@@ -6,7 +6,7 @@ import { complete, launch, processesWith } from '../support/runs.js'
 import { scriptedModels, submit, toolResults } from '../support/scripted.js'
 
 const worker = (command) => [{ key: 'a', command }]
-const outputOf = async (run) => (await run.call('node', { node: 'w1' })).result
+const outputOf = async (run) => (await run.call('node', { node: '@1' })).result
 
 describe('a worker’s copy', () => {
   test('has uncommitted changes but no ignored files, and the repository and its hooks are never touched', async () => {
@@ -39,7 +39,7 @@ describe('a worker’s copy', () => {
     await run.send('spawn_worker', { key: 'first', command: 'echo mine > a.txt' })
     await run.until('node.settled')
     await run.send('spawn_worker', { key: 'second', command: 'cat a.txt' })
-    expect((await run.until('node.settled', ({ node }) => node === 'w2')).result).toBe('at launch')
+    expect((await run.until('node.settled', ({ node }) => node === '@2')).result).toBe('at launch')
   })
 
   test('has dependency folders, which never enter its patch or reach its check', async () => {
@@ -211,7 +211,7 @@ describe('apply', () => {
   test('refuses a patch that has changed since it was recorded', async () => {
     const workspace = folder({ 'a.txt': 'old\n' })
     const run = await complete({ workspace, plan: worker('echo new > a.txt') })
-    const { patch } = await run.call('node', { node: 'w1' })
+    const { patch } = await run.call('node', { node: '@1' })
     writeFileSync(join(run.dir, 'blobs', patch.blob), (await run.patchOf()).replace('+new', '+bad'))
     await expect(run.call('apply')).rejects.toThrow('has changed since it was recorded')
     expect(read(workspace, 'a.txt')).toBe('old\n')

@@ -1,0 +1,129 @@
+import { join } from 'node:path'
+import type { SearchHit } from '../../src-shared/api/shapes.ts'
+import type { BlobRef, RunEvent } from '../../src-shared/run/events.ts'
+import { parseLine } from '../store/event-line.ts'
+import { JOURNAL } from '../store/layout.ts'
+import { readLines } from '../store/lines.ts'
+import { readBlobPage } from '../store/payloads.ts'
+
+/** A piece of a run's text that a search can land on. */
+export interface Document {
+  seq: number
+  node: string
+  key: string
+  source: SearchHit['source']
+  text: string
+}
+
+/** How far a journal has been read. */
+export interface Bookmark {
+  bytes: number
+  seq: number
+  /** Each node's streamed text since its last other event. It is indexed again once it has grown. */
+  streams: Record<string, Document>
+  /** The keys of the nodes that have not yet settled. */
+  keys: Record<string, string>
+}
+
+const LONGEST_STREAM = 8000
+const BYTES_AT_A_TIME = 1 << 19
+
+type Part = string | BlobRef | undefined
+
+/** Tool input is JSON, in which a newline before a word would become part of it. */
+const unescaped = (input: Part) => (typeof input === 'string' ? input.replace(/\\[nrt]/g, ' ') : input)
+
+function contentOf(event: RunEvent): [Document['source'], ...Part[]] | undefined {
+  switch (event.type) {
+    case 'node.spawned': {
+      const { key, label, task, profile } = event
+      const given =
+        profile.agent === 'model'
+          ? profile.instructions
+          : profile.agent === 'command'
+            ? profile.command
+            : undefined
+      return ['profile', key, label, given, task]
+    }
+    case 'prompt':
+      // The system prompt is the same everywhere, and a steer is indexed where it was sent.
+      return event.role === 'user' && !event.instruction ? ['transcript', event.text] : undefined
+    case 'tool.started':
+      return ['transcript', event.name, unescaped(event.input)]
+    case 'tool.ended':
+      return ['transcript', event.output]
+    case 'question.asked':
+    case 'instruction.sent':
+    case 'finding.raised':
+      return ['transcript', event.text]
+    case 'patch.captured':
+      return ['patch', event.patch]
+    case 'check.ended':
+      return ['check', event.output]
+    case 'node.settled':
+      return ['result', event.reason, event.result]
+    default:
+      return undefined
+  }
+}
+
+/** Reads a little further in a journal, and moves the bookmark. No documents and no move means the end. */
+export async function readDocuments(dir: string, bookmark: Bookmark): Promise<Document[]> {
+  const streams = new Map(Object.entries(bookmark.streams))
+  const keys = new Map(Object.entries(bookmark.keys))
+  const documents = new Set<Document>()
+  const others: { document: Document; parts: Part[] }[] = []
+  const stopAt = bookmark.bytes + BYTES_AT_A_TIME
+  await readLines(join(dir, JOURNAL), bookmark.bytes, {
+    onChunk: () => bookmark.bytes < stopAt,
+    onLine(chunk, start, end, next) {
+      const event = parseLine(chunk, start, end)
+      const seq = ++bookmark.seq
+      bookmark.bytes = next
+      if (typeof event === 'string' || !('node' in event)) return
+      const { node } = event
+      const key = event.type === 'node.spawned' ? event.key : (keys.get(node) ?? node)
+      if (event.type === 'node.spawned') keys.set(node, key)
+      if (event.type === 'node.settled') keys.delete(node)
+      const stream = streams.get(node)
+      if (event.type === 'text') {
+        // A long stream is cut, but never inside a word: its last one is carried over.
+        const goesOn = stream && stream.text.length < LONGEST_STREAM
+        const document: Document = goesOn
+          ? stream
+          : {
+              seq,
+              node,
+              key,
+              source: 'transcript',
+              text: /\S{0,60}$/.exec(stream?.text.slice(-60) ?? '')?.[0] ?? '',
+            }
+        document.text += event.text
+        streams.set(node, document)
+        documents.add(document)
+        return
+      }
+      if (!event.type.startsWith('instruction.')) streams.delete(node)
+      const [source, ...parts] = contentOf(event) ?? []
+      if (source) others.push({ document: { seq, node, key, source, text: '' }, parts })
+    },
+  })
+  bookmark.streams = Object.fromEntries(streams)
+  bookmark.keys = Object.fromEntries(keys)
+
+  for (const { document, parts } of others) {
+    for (const part of parts) {
+      // Of a blob, the page that the window shows first.
+      const text =
+        typeof part === 'object'
+          ? await readBlobPage(dir, part.blob, 0).then(
+              (page) => page.text,
+              () => '',
+            )
+          : part
+      if (text) document.text += document.text ? `\n${text}` : text
+    }
+    if (document.text) documents.add(document)
+  }
+  return [...documents]
+}

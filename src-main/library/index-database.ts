@@ -1,0 +1,128 @@
+import { mkdirSync, rmSync } from 'node:fs'
+import { dirname } from 'node:path'
+import Database from 'libsql'
+import { MATCH_END, MATCH_START, type RunListing, type SearchHit } from '../../src-shared/api/shapes.ts'
+import type { Bookmark, Document } from './documents.ts'
+
+export interface IndexedRun {
+  id: number
+  /** The journal as it was when `listing` was made. */
+  stamp: string
+  listing: Omit<RunListing, 'tags'>
+  /** The stamp up to which its text is indexed. */
+  textStamp: string | null
+}
+
+/** Raise it with any change to what is stored, and the index is rebuilt. */
+const VERSION = 1
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, dir TEXT UNIQUE, stamp TEXT, listing TEXT, textStamp TEXT, bookmark TEXT);
+  CREATE VIRTUAL TABLE IF NOT EXISTS documents USING fts5(text, node UNINDEXED, key UNINDEXED, source UNINDEXED);
+  PRAGMA user_version = ${VERSION};`
+
+/** A document's rowid is its run's id and then its seq, so that a run is one range of rowids. */
+const SEQS_PER_RUN = 2 ** 30
+
+const rangeOf = (id: number) => [id * SEQS_PER_RUN, (id + 1) * SEQS_PER_RUN - 1] as const
+
+export function deleteIndex(path: string): void {
+  for (const suffix of ['', '-wal', '-shm']) rmSync(path + suffix, { force: true })
+}
+
+/** The SQLite file. Everything in it can be made again from the run directories. */
+export class IndexDatabase {
+  readonly #db: Database.Database
+  readonly #statements = new Map<string, Database.Statement<unknown[]>>()
+
+  constructor(path: string) {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+    this.#db = new Database(path)
+    this.#db.exec('PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF')
+    const [stored] = this.#all<{ user_version: number }>('PRAGMA user_version')
+    if (stored?.user_version === 0) this.#db.exec(SCHEMA)
+    else if (stored?.user_version !== VERSION) throw new Error('The index is of another version')
+  }
+
+  close(): void {
+    this.#db.close()
+  }
+
+  runs(): IndexedRun[] {
+    // One JSON text crosses from SQLite several times faster than ten thousand rows.
+    const sql = `SELECT json_group_array(json_object('id', id, 'stamp', stamp, 'textStamp', textStamp, 'listing', json(listing))) AS runs FROM runs`
+    return JSON.parse(this.#all<{ runs: string }>(sql)[0]?.runs ?? '[]')
+  }
+
+  /** Returns the run's id. */
+  putRun(stamp: string, listing: IndexedRun['listing']): number {
+    const sql =
+      'INSERT INTO runs (dir, stamp, listing) VALUES (?, ?, ?) ON CONFLICT (dir) DO UPDATE SET stamp = excluded.stamp, listing = excluded.listing RETURNING id'
+    return this.#all<{ id: number }>(sql, listing.dir, stamp, JSON.stringify(listing))[0]?.id ?? 0
+  }
+
+  removeRun(id: number): void {
+    this.#db
+      .transaction(() => {
+        this.#all(
+          'DELETE FROM documents WHERE rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER)',
+          ...rangeOf(id),
+        )
+        this.#all('DELETE FROM runs WHERE id = ?', id)
+      })
+      .immediate()
+  }
+
+  bookmark(id: number): Bookmark | null {
+    return JSON.parse(
+      this.#all<{ bookmark: string | null }>('SELECT bookmark FROM runs WHERE id = ?', id)[0]?.bookmark ??
+        'null',
+    )
+  }
+
+  addDocuments(id: number, documents: Document[], bookmark: Bookmark, textStamp: string | null): void {
+    const rows = documents
+      .sort((a, b) => a.seq - b.seq)
+      .map(({ seq, text, node, key, source }) => [
+        rangeOf(id)[0] + seq,
+        text.replaceAll('\0', ' '),
+        node,
+        key,
+        source,
+      ])
+    this.#db
+      .transaction(() => {
+        const insert =
+          'INSERT OR REPLACE INTO documents (rowid, text, node, key, source) SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 FROM json_each(?)'
+        this.#all(insert, JSON.stringify(rows))
+        this.#all(
+          'UPDATE runs SET bookmark = ?, textStamp = ? WHERE id = ?',
+          JSON.stringify(bookmark),
+          textStamp,
+          id,
+        )
+      })
+      .immediate()
+  }
+
+  /** The id of the latest run before `beforeId` that has a match. */
+  nextRunWith(query: string, beforeId: number): number | undefined {
+    const sql =
+      'SELECT rowid FROM documents WHERE documents MATCH ? AND rowid < CAST(? AS INTEGER) ORDER BY rowid DESC LIMIT 1'
+    const [found] = this.#all<{ rowid: number }>(sql, query, rangeOf(beforeId)[0])
+    return found && Math.floor(found.rowid / SEQS_PER_RUN)
+  }
+
+  /** A run's first matches, in the order in which they happened. */
+  matches(query: string, id: number, limit: number): Omit<SearchHit, 'run' | 'runName'>[] {
+    const sql = `SELECT rowid % ${SEQS_PER_RUN} AS seq, node, key, source, snippet(documents, 0, ?, ?, '…', 14) AS snippet FROM documents
+      WHERE documents MATCH ? AND rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER) ORDER BY rowid LIMIT ?`
+    return this.#all(sql, MATCH_START, MATCH_END, query, ...rangeOf(id), limit)
+  }
+
+  #all<Row>(sql: string, ...parameters: unknown[]): Row[] {
+    const statement = this.#statements.get(sql) ?? this.#db.prepare(sql)
+    this.#statements.set(sql, statement)
+    return statement.all(parameters) as Row[]
+  }
+}

@@ -1,0 +1,23 @@
+import type { RunListing } from '../../src-shared/api/shapes.ts'
+import { Moment } from '../../src-shared/view/moment.ts'
+import type { OpenRun } from './stored-run.ts'
+
+export function listingOf(
+  { dir, manifest, view, live }: OpenRun,
+  moment = Moment.of(view, live),
+): Omit<RunListing, 'tags'> {
+  const { id, name, createdAt, spec } = manifest
+  return {
+    dir,
+    id,
+    name,
+    createdAt,
+    status: moment.status,
+    workspace: spec.workspace,
+    nodeCount: moment.nodeCount,
+    ms: moment.timeOf(moment.seq) - moment.timeOf(1),
+    usage: moment.usage,
+    scripted: view.scripted,
+    waiting: moment.openQuestions.filter(({ status }) => status === 'with-person').length,
+  }
+}
