@@ -37,10 +37,10 @@ export function cataloguingHandlers({
 }: Context): Handlers<'listRuns' | 'search' | 'openRun' | 'setTags' | 'watchFolder'> {
   return {
     async listRuns({ filter, sort, descending, from, count }) {
-      const [listings, { tags }] = await Promise.all([library.listings(), settings.read()])
+      const [listings, tagsOf] = await Promise.all([library.listings(), settings.tags()])
       const all = listings.map((listing) => ({
         ...listing,
-        tags: (Object.hasOwn(tags, listing.id) && tags[listing.id]) || [],
+        tags: tagsOf(listing.id),
       }))
       const keyed = all.filter(matcher(filter)).map((run) => ({ run, key: SORT_KEYS[sort](run) }))
       const direction = descending ? -1 : 1

@@ -10,7 +10,7 @@ import { listingOf } from '../library/listing.ts'
 import { verifyRun } from '../library/verify.ts'
 import { readLastDigest } from '../store/journal-reader.ts'
 import { readBlobPage, readEvent, readPassages } from '../store/payloads.ts'
-import type { OpenRuns } from './open-runs.ts'
+import type { Context } from './context.ts'
 
 type Reading =
   | 'revealNode'
@@ -26,7 +26,7 @@ type Reading =
   | 'verify'
 
 /** The methods that look at runs. None of them writes to one. */
-export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
+export function readingHandlers({ runs, settings }: Context): Handlers<Reading> {
   const look = async (input: { run: string; at?: number; node?: string }) => {
     const { run, moment, isLive } = await runs.look(input)
     const { dir, view, manifest } = run
@@ -63,12 +63,16 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
     },
 
     async overview(input) {
+      const tagsOf = await settings.tags()
       const { run, view, manifest, moment, isLive } = await look(input)
       const { type, node } = view.events.columns
       const event = EVENT_TYPES[(type[moment.seq - 1] ?? 0) - 1] ?? 'unreadable line'
       return {
         ...listingOf(run, moment),
         task: manifest.spec.task,
+        tags: tagsOf(manifest.id),
+        root: view.nodes[0]?.id ?? '',
+        hasOwner: run.live,
         isLive,
         progress: run.progress,
         lastSeq: view.events.rows,
@@ -110,7 +114,16 @@ export function readingHandlers(runs: OpenRuns): Handlers<Reading> {
       ])
       const task = spawned?.task ?? manifest.spec.task
       const patch = moment.known(record.patch)?.patch
-      return { ...state, profile: spawned?.profile, task, result: settled?.result, patch, check, questions }
+      return {
+        ...state,
+        profile: spawned?.profile,
+        task,
+        result: settled?.result,
+        endSeq: settled?.seq,
+        patch,
+        check,
+        questions,
+      }
     },
 
     async transcript(input) {

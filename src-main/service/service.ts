@@ -53,7 +53,7 @@ export class Service {
     const context: Context = { home, registry, runs, library, settings, attended }
     this.runs = runs
     this.call = dispatcher<ServiceMethod>(SERVICE_INPUTS, {
-      ...readingHandlers(runs),
+      ...readingHandlers(context),
       ...settings.handlers,
       ...cataloguingHandlers(context),
       ...lazily(['timeline', 'span', 'spend', 'seek'], async () =>

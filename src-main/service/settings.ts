@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs'
 import { mkdir, readFile } from 'node:fs/promises'
 import { z } from 'zod'
 import { type Handlers, themeSchema } from '../../src-shared/api/contract.ts'
@@ -38,6 +39,7 @@ export class SettingsStore {
   readonly #home: Home
   readonly #keys: KeyStore
   readonly #changes: Changes
+  #cached: { stamp: string; stored: Promise<Stored> } | undefined
   #saved: Promise<unknown> = Promise.resolve()
 
   constructor(home: Home, keys: KeyStore, changes: Changes) {
@@ -48,6 +50,12 @@ export class SettingsStore {
 
   async catalog(fromSpec?: Record<string, Provider>): Promise<Catalog> {
     return new Catalog((await this.read()).providers, this.#keys, fromSpec)
+  }
+
+  /** Damaged settings must not keep a run from being read. */
+  async tags(): Promise<(id: string) => string[]> {
+    const { tags } = await this.read().catch(() => storedSchema.parse({}))
+    return (id) => (Object.hasOwn(tags, id) && tags[id]) || []
   }
 
   readonly handlers: Handlers<'settings' | 'setTheme' | 'saveProvider' | 'saveKey' | 'testConnection'> = {
@@ -90,7 +98,15 @@ export class SettingsStore {
     },
   }
 
-  async read(): Promise<Stored> {
+  /** It is asked for at every frame of a live run, and read again only when the file has changed. */
+  read(): Promise<Stored> {
+    const file = statSync(this.#home.settings, { throwIfNoEntry: false })
+    const stamp = `${file?.ino} ${file?.ctimeMs}`
+    if (this.#cached?.stamp !== stamp) this.#cached = { stamp, stored: this.#load() }
+    return this.#cached.stored
+  }
+
+  async #load(): Promise<Stored> {
     const file = this.#home.settings
     const bytes = await readFile(file).catch(ifMissing)
     try {

@@ -1,33 +1,39 @@
 import './app.css'
 import { X } from 'lucide-react'
-import { useEffect } from 'react'
+import { DiffScreen } from '../diff/DiffScreen.tsx'
 import { InboxScreen } from '../inbox/InboxScreen.tsx'
 import { LaunchScreen } from '../launch/LaunchScreen.tsx'
+import { LibraryScreen } from '../library/LibraryScreen.tsx'
 import { Sidebar } from '../library/Sidebar.tsx'
+import { Palette } from '../palette/Palette.tsx'
 import { RunScreen } from '../run/RunScreen.tsx'
 import { SettingsScreen } from '../settings/SettingsScreen.tsx'
 import { Button } from '../ui/Button.tsx'
 import { ErrorBoundary } from '../ui/ErrorBoundary.tsx'
 import { Split } from '../ui/Split.tsx'
-import { COMMANDS, useToast } from './commands.ts'
-import { onNotice } from './host.ts'
-import { openRun, useNavigation } from './navigation.ts'
+import { useCommands, useToast } from './commands.ts'
+import { COMMANDS } from './global-commands.ts'
+import { useNavigation } from './navigation.ts'
 import { StartScreen } from './StartScreen.tsx'
-import { useKeys } from './use-keys.ts'
+import { useHostEvents } from './use-host-events.ts'
 
-const SCREENS = { start: StartScreen, launch: LaunchScreen, inbox: InboxScreen, settings: SettingsScreen }
-
-const KEYS = Object.fromEntries(
-  Object.values(COMMANDS).flatMap((command) => ('key' in command ? [[command.key, command.run]] : [])),
-)
+const SCREENS = {
+  start: StartScreen,
+  run: RunScreen,
+  launch: LaunchScreen,
+  inbox: InboxScreen,
+  settings: SettingsScreen,
+  library: LibraryScreen,
+  diff: DiffScreen,
+}
 
 function CurrentScreen() {
   const screen = useNavigation((state) => state.screen)
   const run = useNavigation((state) => state.run)
-  const Screen = screen === 'run' ? StartScreen : SCREENS[screen]
+  const Screen = SCREENS[screen]
   return (
     <ErrorBoundary key={`${screen} ${run}`}>
-      {screen === 'run' && run ? <RunScreen run={run} /> : <Screen />}
+      <Screen />
     </ErrorBoundary>
   )
 }
@@ -49,15 +55,8 @@ function Toast() {
 }
 
 export function App() {
-  useKeys(KEYS)
-  useEffect(
-    () =>
-      onNotice((notice) => {
-        if (notice.type === 'show') openRun(notice.run, notice.node)
-        if (notice.type === 'menu') COMMANDS[notice.action].run()
-      }),
-    [],
-  )
+  useCommands(Object.values(COMMANDS))
+  useHostEvents()
   return (
     <>
       <Split
@@ -69,6 +68,7 @@ export function App() {
           <CurrentScreen />
         </main>
       </Split>
+      <Palette />
       <Toast />
     </>
   )

@@ -1,38 +1,53 @@
+import { useEffect, useRef } from 'react'
 import { create } from 'zustand'
-import type { Notice } from '../../src-shared/api/contract.ts'
 import { messageOf } from '../../src-shared/errors.ts'
-import { call } from './host.ts'
-import { navigate, openRun } from './navigation.ts'
+
+export interface AppCommand {
+  title: string
+  /** A single key, as KeyboardEvent.key names it. It works anywhere but in a text field. */
+  key?: string
+  run(): unknown
+}
+
+const offers = new Set<{ current: AppCommand[] }>()
+
+/** Every command that applies now. */
+export const currentCommands = (): AppCommand[] => [...offers].flatMap(({ current }) => current)
+
+/** Offers commands, to the palette and by their keys, for as long as the component is on screen. */
+export function useCommands(commands: (AppCommand | false)[]): void {
+  const offer = useRef<AppCommand[]>([])
+  offer.current = commands.filter((command) => command !== false)
+  useEffect(() => {
+    offers.add(offer)
+    return () => void offers.delete(offer)
+  }, [])
+}
+
+export const keyLabel = (key: string): string =>
+  key === ' ' ? 'Space' : /^[A-Z]$/.test(key) ? `⇧${key}` : key.toUpperCase()
 
 /** An error with no form of its own to appear in. */
 export const useToast = create<{ message?: string }>(() => ({}))
 
 export const showError = (error: unknown): void => useToast.setState({ message: messageOf(error) })
 
-let isStartingDemo = false
-
-async function startDemo(): Promise<void> {
-  if (isStartingDemo) return
-  isStartingDemo = true
-  await call('launchDemo', {}).then(({ run }) => openRun(run), showError)
-  isStartingDemo = false
+export async function runCommand(command: AppCommand): Promise<void> {
+  try {
+    await command.run()
+  } catch (error) {
+    showError(error)
+  }
 }
 
-type MenuAction = Extract<Notice, { type: 'menu' }>['action']
+const TAKES_TEXT = 'input:not([type=checkbox], [type=radio], [type=range]), textarea, select, dialog'
 
-interface AppCommand {
-  title: string
-  /** Works anywhere but in a text field. */
-  key?: string
-  run(): void
+export function runCommandForKey(event: KeyboardEvent): void {
+  const taken = event.key === ' ' ? `${TAKES_TEXT}, button, summary, [type=checkbox]` : TAKES_TEXT
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return
+  if (event.target instanceof Element && event.target.closest(taken)) return
+  const command = currentCommands().find(({ key }) => key === event.key)
+  if (!command) return
+  event.preventDefault()
+  void runCommand(command)
 }
-
-export const COMMANDS = {
-  'new-run': { title: 'New run', key: 'n', run: () => navigate({ screen: 'launch' }) },
-  open: { title: 'Open', run: () => {} },
-  library: { title: 'Library', run: () => {} },
-  palette: { title: 'Search', run: () => {} },
-  demo: { title: 'Run the demo', run: startDemo },
-  inbox: { title: 'Inbox', key: 'i', run: () => navigate({ screen: 'inbox' }) },
-  settings: { title: 'Settings', key: ',', run: () => navigate({ screen: 'settings' }) },
-} satisfies Record<MenuAction, AppCommand>

@@ -23,3 +23,5 @@ export async function command<Verb extends CommandVerb>(run: string, verb: Verb,
     command: { id: crypto.randomUUID(), verb, input },
   })) as VerbResults[Verb]
 }
+
+export const pathOf = (file: File): string => bridge.pathOf(file)

@@ -1,27 +1,65 @@
 import { create } from 'zustand'
 
-export type Screen = 'start' | 'run' | 'launch' | 'inbox' | 'settings'
-export type RunTab = 'Tree' | 'Receipt'
+export type Screen = 'start' | 'run' | 'launch' | 'inbox' | 'settings' | 'library' | 'diff'
+export type RunTab = 'Tree' | 'Timeline' | 'Spend' | 'Receipt'
 export type NodeTab = 'Transcript' | 'Patch' | 'Check' | 'Profile'
+
+/** A run, or the part of it under one node. */
+export interface Subject {
+  run: string
+  node?: string
+}
+
+/** A place to land on in the selected node: an event, and any words to mark there. */
+export interface Focus {
+  seq: number
+  words?: string[]
+}
 
 interface Navigation {
   screen: Screen
   run: string | undefined
   runTab: RunTab
-  node: string
+  /** In replay, the event after which the run is shown. */
+  at: number | undefined
+  collapsed: string[]
+  /** By default, the run's first node. */
+  node: string | undefined
   nodeTab: NodeTab
+  focus: Focus | undefined
+  diff: { a: Subject; b: Subject } | undefined
 }
+
+const FRESH_RUN = {
+  at: undefined,
+  collapsed: [],
+  node: undefined,
+  nodeTab: 'Transcript',
+  focus: undefined,
+} satisfies Partial<Navigation>
 
 export const useNavigation = create<Navigation>(() => ({
   screen: 'start',
   run: undefined,
   runTab: 'Tree',
-  node: '@0',
-  nodeTab: 'Transcript',
+  diff: undefined,
+  ...FRESH_RUN,
 }))
 
 export const navigate: (to: Partial<Navigation>) => void = useNavigation.setState
 
-export function openRun(run: string, node = '@0'): void {
-  navigate({ screen: 'run', run, runTab: 'Tree', node, nodeTab: 'Transcript' })
+export const useAt = (): number | undefined => useNavigation((state) => state.at)
+
+/** Shows a run as it is now. */
+export function openRun(run: string, node?: string): void {
+  navigate({ screen: 'run', run, runTab: 'Tree', ...FRESH_RUN, node })
 }
+
+export const selectNode = (node: string): void => navigate({ node, focus: undefined })
+
+/** Goes to one event of a node in the run that is open. */
+export function showEvent(node: string, focus: Focus, nodeTab: NodeTab = 'Transcript'): void {
+  navigate({ node, nodeTab, focus })
+}
+
+export const compare = (a: Subject, b: Subject): void => navigate({ screen: 'diff', diff: { a, b } })

@@ -4,9 +4,8 @@ import type { Overview } from '../../src-shared/api/shapes.ts'
 const TICK_MS = 250
 
 /** The time at the right edge of a run: the clock while it is live, and otherwise its last event. */
-export function useNow({ status, time }: Overview): number {
+export function useNow({ isLive, time }: Overview): number {
   const [now, setNow] = useState(Date.now)
-  const isLive = status === 'running'
   useEffect(() => {
     if (!isLive) return
     const timer = setInterval(() => setNow(Date.now()), TICK_MS)

@@ -46,7 +46,12 @@ export function useLive<Data>(
   return query
 }
 
-const ABOUT_EVERY_RUN: Method[] = ['listRuns', 'inbox']
+function isStale(method: Method, run: string | undefined, { runs, list, settings }: Changed): boolean {
+  // Tags are kept with the settings.
+  if (run) return runs.includes(run) || (settings && method === 'overview')
+  if (method === 'listRuns') return runs.length > 0 || list || settings
+  return method === 'inbox' ? runs.length > 0 : method === 'settings' && settings
+}
 
 /** The live answer to one call. */
 export function useQuery<M extends Method>(method: M, input: Input<M>): Query<Output<M>> {
@@ -54,11 +59,6 @@ export function useQuery<M extends Method>(method: M, input: Input<M>): Query<Ou
   return useLive(
     JSON.stringify([method, input]),
     () => call(method, input),
-    ({ runs, list, settings }) =>
-      run
-        ? runs.includes(run)
-        : ABOUT_EVERY_RUN.includes(method)
-          ? runs.length > 0 || list
-          : method === 'settings' && settings,
+    (notice) => isStale(method, run, notice),
   )
 }

@@ -38,7 +38,10 @@ export function LaunchFields({ issues }: { issues: Issue[] }) {
   })
   const chooseFolder = async () =>
     useDraft.setState({ workspace: (await call('choosePath', { purpose: 'folder' })) ?? draft.workspace })
-  const kept = Object.keys({ ...draft.rest, ...draft.supervisorRest })
+  // In full, since a provider decides where a key is sent.
+  const kept = Object.entries({ ...draft.rest, ...draft.supervisorRest }).flatMap(([name, value]) =>
+    JSON.stringify(value) === '{}' ? [] : `${name}: ${JSON.stringify(value)}`,
+  )
 
   return (
     <>

@@ -1,12 +1,11 @@
 import './library.css'
-import { useVirtualizer } from '@tanstack/react-virtual'
-import { Inbox, type LucideIcon, Plus, Settings } from 'lucide-react'
-import { type ReactNode, useRef } from 'react'
-import type { RunListing } from '../../src-shared/api/shapes.ts'
+import { Inbox, Library, type LucideIcon, Plus, Search, Settings } from 'lucide-react'
+import type { ReactNode } from 'react'
 import { formatWhen } from '../../src-shared/format.ts'
-import { COMMANDS } from '../app/commands.ts'
+import { COMMANDS } from '../app/global-commands.ts'
 import { navigate, openRun, type Screen, useNavigation } from '../app/navigation.ts'
 import { useQuery } from '../app/use-query.ts'
+import { useRowWindow, visibleRows } from '../app/use-row-window.ts'
 import { Logo } from '../ui/Logo.tsx'
 import { Cost } from '../ui/Spend.tsx'
 import { Badge, StatusIcon } from '../ui/Status.tsx'
@@ -15,7 +14,7 @@ const ROW_HEIGHT = 48
 
 interface LinkProps {
   icon: LucideIcon
-  screen: Screen
+  screen?: Screen
   command: { title: string; key: string; run(): void }
   children?: ReactNode
 }
@@ -40,22 +39,21 @@ function Link({ icon: Icon, screen, command, children }: LinkProps) {
   )
 }
 
-function RunList({ runs }: { runs: RunListing[] }) {
+function RunList() {
   const current = useNavigation((state) => state.screen === 'run' && state.run)
-  const scroller = useRef<HTMLDivElement>(null)
-  const list = useVirtualizer({
-    count: runs.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => ROW_HEIGHT,
-    overscan: 5,
-  })
+  const window = useRowWindow(ROW_HEIGHT)
+  const { data: page, error } = useQuery('listRuns', window.range)
+  window.setTotal(page?.total)
   return (
-    <div ref={scroller} className="scroll">
-      <ul className="run-list" aria-label="Runs" style={{ height: list.getTotalSize() }}>
-        {list.getVirtualItems().map(({ index, start }) => {
-          const { dir, name, status, waiting, createdAt, usage, scripted } = runs[index] as RunListing
+    <div ref={window.scroller} className="scroll">
+      {(error || page?.total === 0) && (
+        <p className="muted small sidebar-note">{error?.message ?? 'None yet'}</p>
+      )}
+      <ul className="run-list" aria-label="Runs" style={{ height: window.height }}>
+        {visibleRows(window, page?.rows, page?.from).map(({ row, top }) => {
+          const { dir, name, status, waiting, createdAt, usage, scripted } = row
           return (
-            <li key={dir} style={{ top: start, height: ROW_HEIGHT }}>
+            <li key={dir} style={{ top, height: ROW_HEIGHT }}>
               <button type="button" aria-current={dir === current} title={name} onClick={() => openRun(dir)}>
                 <StatusIcon standing={waiting > 0 ? 'waiting' : status} />
                 <span className="truncate">{name}</span>
@@ -78,24 +76,21 @@ function RunList({ runs }: { runs: RunListing[] }) {
 }
 
 export function Sidebar() {
-  const { data, error } = useQuery('listRuns', {})
-  const runs = data?.rows
-  const waiting = runs?.reduce((sum, run) => sum + run.waiting, 0) ?? 0
+  const waiting = useQuery('inbox', {}).data?.length ?? 0
   return (
     <nav className="pane sidebar" aria-label="Treeline">
       <button type="button" className="brand" onClick={() => navigate({ screen: 'start' })}>
         <Logo size={20} />
         Treeline
       </button>
+      <Link icon={Search} command={COMMANDS.palette} />
       <Link icon={Plus} screen="launch" command={COMMANDS['new-run']} />
       <Link icon={Inbox} screen="inbox" command={COMMANDS.inbox}>
         {waiting > 0 && <Badge tone="warn">{waiting}</Badge>}
       </Link>
+      <Link icon={Library} screen="library" command={COMMANDS.library} />
       <h2 className="caption">Runs</h2>
-      {(error || runs?.length === 0) && (
-        <p className="muted small sidebar-note">{error?.message ?? 'None yet'}</p>
-      )}
-      <RunList runs={runs ?? []} />
+      <RunList />
       <Link icon={Settings} screen="settings" command={COMMANDS.settings} />
     </nav>
   )

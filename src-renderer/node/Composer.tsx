@@ -2,9 +2,9 @@ import { CornerDownLeft } from 'lucide-react'
 import { useRef, useState } from 'react'
 import { create } from 'zustand'
 import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
+import { useCommands } from '../app/commands.ts'
 import { command } from '../app/host.ts'
 import { useAction } from '../app/use-action.ts'
-import { useKeys } from '../app/use-keys.ts'
 import { Button } from '../ui/Button.tsx'
 import { Checkbox } from '../ui/Field.tsx'
 import { Issues } from '../ui/Notices.tsx'
@@ -19,7 +19,7 @@ export function Composer({ run, node }: TabProps) {
   const setText = (value: string) => useDrafts.setState({ [draft]: value })
   const [interrupt, setInterrupt] = useState(false)
   const input = useRef<HTMLTextAreaElement>(null)
-  useKeys({ s: () => input.current?.focus() })
+  useCommands([{ title: `Steer ${node.label}`, key: 's', run: () => input.current?.focus() }])
 
   const send = useAction(async (now: boolean) => {
     if (!text.trim()) return

@@ -1,5 +1,6 @@
 import { FileDiff } from 'lucide-react'
 import { plural } from '../../src-shared/format.ts'
+import { useAt } from '../app/navigation.ts'
 import { useApply } from '../receipt/use-apply.tsx'
 import { Empty } from '../ui/Notices.tsx'
 import { PatchView } from '../ui/PatchView.tsx'
@@ -7,6 +8,7 @@ import type { TabProps } from './tab.ts'
 
 export function PatchTab({ run, node }: TabProps) {
   const apply = useApply(run, node.id, node.verdict === 'delivered', 'plain')
+  const isReplay = useAt() !== undefined
   if (!node.patch) {
     return (
       <Empty icon={FileDiff} title={node.endedAt ? 'No patch' : 'No patch yet'}>
@@ -18,7 +20,7 @@ export function PatchTab({ run, node }: TabProps) {
     <div className="scroll padded stack">
       <div className="row">
         <span className="muted grow">{plural(node.patch.files, 'file')} changed</span>
-        {node.endedAt && apply.button}
+        {node.endedAt && !isReplay && apply.button}
       </div>
       {apply.outcome}
       <PatchView run={run} patch={node.patch} restored={node.check?.restored} />

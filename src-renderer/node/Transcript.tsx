@@ -1,6 +1,7 @@
 import { ArrowDown, MessagesSquare } from 'lucide-react'
-import { useLayoutEffect, useRef, useState } from 'react'
+import { type ReactNode, useLayoutEffect, useRef, useState } from 'react'
 import { standingOf } from '../../src-shared/view/standing.ts'
+import { type Focus, navigate, useNavigation } from '../app/navigation.ts'
 import { Button } from '../ui/Button.tsx'
 import { MaybeJson } from '../ui/Code.tsx'
 import { Markdown } from '../ui/Markdown.tsx'
@@ -36,14 +37,35 @@ function Ending({ run, node }: TabProps) {
   )
 }
 
+const land = (passage: HTMLElement | null) => {
+  passage?.querySelector('details')?.setAttribute('open', '')
+  passage?.scrollIntoView({ block: 'center' })
+}
+
+function Passage({ isFocus, children }: { isFocus: boolean; children: ReactNode }) {
+  return (
+    <div ref={isFocus ? land : undefined} className="passage" data-focus={isFocus || undefined}>
+      {children}
+    </div>
+  )
+}
+
 export function Transcript({ run, node }: TabProps) {
-  // Scrolling away from the end pins the window, so that text does not move under the reader.
-  const [from, setFrom] = useState<number>()
-  const { data, error } = useTranscript(run, node.id, from)
+  const focus = useNavigation((state) => state.focus)
+  // Scrolling away from the end pins the window, so that text does not move under the reader. A new focus unpins it.
+  const [pin, setPin] = useState<{ from: number; focus: Focus | undefined }>()
+  const from = pin?.focus === focus ? pin?.from : undefined
+  const setFrom = (passage: number) => setPin({ from: passage, focus })
+  const { data, error } = useTranscript(run, node.id, from, focus?.seq)
+  const isFollowing = from === undefined && !focus
+  const follow = () => {
+    setPin(undefined)
+    navigate({ focus: undefined })
+  }
   const scroller = useRef<HTMLDivElement>(null)
   const lastTop = useRef(0)
   useLayoutEffect(() => {
-    if (from === undefined) scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
+    if (isFollowing) scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
   })
 
   if (!data) return <Pending error={error} />
@@ -61,6 +83,7 @@ export function Transcript({ run, node }: TabProps) {
     )
   }
 
+  const isAtEnding = focus !== undefined && focus.seq === node.endSeq
   const hasLater = data.from + PASSAGES_HELD < data.total
   const onScroll = ({
     currentTarget: { scrollTop, scrollHeight, clientHeight },
@@ -68,8 +91,8 @@ export function Transcript({ run, node }: TabProps) {
     currentTarget: Element
   }) => {
     const isAtTheEnd = scrollHeight - scrollTop - clientHeight < NEAR_THE_END
-    if (isAtTheEnd && !hasLater) setFrom(undefined)
-    else if (scrollTop < lastTop.current) setFrom((pinned) => pinned ?? data.from)
+    if (isAtTheEnd && !hasLater) setPin(undefined)
+    else if (scrollTop < lastTop.current && isFollowing) setFrom(data.from)
     lastTop.current = scrollTop
   }
   return (
@@ -84,22 +107,23 @@ export function Transcript({ run, node }: TabProps) {
         {data.from > 0 && (
           <Button onClick={() => setFrom(Math.max(0, data.from - STEP))}>Show earlier</Button>
         )}
-        {data.entries.map((entry) => (
-          <Entry key={entry.seq} run={run} entry={entry} />
+        {data.passages.map(({ seq, entries }) => (
+          <Passage key={seq} isFocus={seq === data.focus && !isAtEnding}>
+            {entries.map((entry) => (
+              <Entry key={entry.seq} run={run} entry={entry} />
+            ))}
+          </Passage>
         ))}
         {hasLater ? (
           <Button onClick={() => setFrom(data.from + STEP)}>Show later</Button>
         ) : (
-          <Ending run={run} node={node} />
+          <Passage isFocus={isAtEnding}>
+            <Ending run={run} node={node} />
+          </Passage>
         )}
       </div>
-      {from !== undefined && (
-        <Button
-          className="to-the-end"
-          icon={ArrowDown}
-          aria-label="Go to the end"
-          onClick={() => setFrom(undefined)}
-        />
+      {!isFollowing && (
+        <Button className="to-the-end" icon={ArrowDown} aria-label="Go to the end" onClick={follow} />
       )}
     </div>
   )

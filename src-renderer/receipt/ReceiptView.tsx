@@ -5,8 +5,9 @@ import { formatDuration, plural } from '../../src-shared/format.ts'
 import { CHANNELS, formatAmount } from '../../src-shared/run/budget.ts'
 import { hasSpend, usageOf } from '../../src-shared/run/usage.ts'
 import type { Evidence, Receipt } from '../../src-shared/view/receipt.ts'
+import { useCommands } from '../app/commands.ts'
 import { call } from '../app/host.ts'
-import { navigate } from '../app/navigation.ts'
+import { navigate, useAt } from '../app/navigation.ts'
 import { useAction } from '../app/use-action.ts'
 import { useQuery } from '../app/use-query.ts'
 import { Button } from '../ui/Button.tsx'
@@ -36,7 +37,9 @@ function EvidenceRow({ evidence, won }: { evidence: Evidence; won: boolean }) {
     <li>
       <button
         type="button"
-        onClick={() => navigate({ node, nodeTab: verdict === 'rejected' || !patch ? 'Check' : 'Patch' })}
+        onClick={() =>
+          navigate({ node, focus: undefined, nodeTab: verdict === 'rejected' || !patch ? 'Check' : 'Patch' })
+        }
       >
         <span className="row">
           <StatusIcon standing={verdict ?? ending ?? 'interrupted'} />
@@ -97,6 +100,10 @@ function Written({ run, receipt }: { run: string; receipt: Receipt }) {
   const evidence = [...(winner ? [winner] : []), ...receipt.evidence.filter((other) => other !== winner)]
   const verify = useAction(() => call('verify', { run }))
   const apply = useApply(run, undefined, receipt.outcome === 'delivered', 'primary')
+  useCommands([
+    { title: 'Verify this run', key: 'v', run: verify.run },
+    Boolean(winner?.patch) && { title: 'Apply the winning patch', run: apply.run },
+  ])
   return (
     <div className="scroll">
       <article className="page receipt" aria-label="Receipt">
@@ -135,7 +142,7 @@ function Written({ run, receipt }: { run: string; receipt: Receipt }) {
 }
 
 export function ReceiptView({ overview: { dir } }: { overview: Overview }) {
-  const { data: receipt, error } = useQuery('receipt', { run: dir })
+  const { data: receipt, error } = useQuery('receipt', { run: dir, at: useAt() })
   if (receipt === undefined) return <Pending error={error} />
   if (receipt) return <Written run={dir} receipt={receipt} />
   return (

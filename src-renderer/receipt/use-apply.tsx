@@ -39,6 +39,7 @@ export function useApply(
     return into ? call('apply', { run, node, into }) : undefined
   })
   return {
+    run: apply.run,
     button: (
       <Button
         kind={kind}

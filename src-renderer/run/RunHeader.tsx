@@ -1,22 +1,25 @@
-import { CircleStop, Flag, FolderOpen } from 'lucide-react'
+import { CircleStop, Flag } from 'lucide-react'
 import { useState } from 'react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
 import { formatClock, formatCount, formatDuration, formatTokens, formatUsd } from '../../src-shared/format.ts'
 import { hasSpend } from '../../src-shared/run/usage.ts'
-import { showError } from '../app/commands.ts'
+import { useCommands } from '../app/commands.ts'
 import { call, command } from '../app/host.ts'
-import { openRun } from '../app/navigation.ts'
+import { navigate, openRun, useAt } from '../app/navigation.ts'
 import { useAction } from '../app/use-action.ts'
 import { useNow } from '../app/use-now.ts'
+import { useRunCommands } from '../library/use-run-commands.tsx'
 import { Button } from '../ui/Button.tsx'
 import { Dialog } from '../ui/Dialog.tsx'
+import { Menu } from '../ui/Menu.tsx'
 import { Issues } from '../ui/Notices.tsx'
 import { BudgetMeter, Cost, PROVENANCE_WORDS } from '../ui/Spend.tsx'
-import { ScriptedBadge, StatusBadge } from '../ui/Status.tsx'
+import { Badge, ScriptedBadge, StatusBadge } from '../ui/Status.tsx'
 
 function EndRun({ overview: { dir, status, supervisor } }: { overview: Overview }) {
   const [isAsking, setAsking] = useState(false)
   const stop = useAction(() => command(dir, 'stop', {}).then(() => setAsking(false)))
+  useCommands([{ title: 'End this run…', run: () => setAsking(true) }])
   const verb = status === 'interrupted' ? 'Close' : supervisor === 'person' ? 'Finish' : 'Cancel'
   return (
     <>
@@ -52,7 +55,10 @@ function Elapsed({ overview }: { overview: Overview }) {
 }
 
 export function RunHeader({ overview }: { overview: Overview }) {
-  const { dir, name, task, status, scripted, usage, balance, waiting } = overview
+  const { dir, name, task, status, scripted, usage, balance, waiting, isLive, progress, tags } = overview
+  const isReplay = useAt() !== undefined
+  const { commands, dialog } = useRunCommands([overview], () => navigate({ screen: 'library' }))
+  useCommands(commands)
   const showQuestion = async () =>
     openRun(dir, (await call('inbox', {})).find(({ run }) => run === dir)?.node)
   return (
@@ -60,7 +66,13 @@ export function RunHeader({ overview }: { overview: Overview }) {
       <h1 className="truncate" title={task}>
         {name}
       </h1>
-      <StatusBadge standing={status} />
+      {progress < 1 ? <Badge>reading</Badge> : <StatusBadge standing={status} />}
+      {isReplay && <Badge tone="accent">replay</Badge>}
+      {tags.slice(0, 3).map((tag) => (
+        <Badge key={tag} tone="accent">
+          #{tag}
+        </Badge>
+      ))}
       {scripted && <ScriptedBadge />}
       <Elapsed overview={overview} />
       <span className="push" />
@@ -78,7 +90,7 @@ export function RunHeader({ overview }: { overview: Overview }) {
           </div>
         </>
       )}
-      {waiting > 0 && (
+      {isLive && waiting > 0 && (
         <Button
           icon={Flag}
           className="toned tone-warn"
@@ -88,13 +100,9 @@ export function RunHeader({ overview }: { overview: Overview }) {
           {waiting}
         </Button>
       )}
-      {(status === 'running' || status === 'interrupted') && <EndRun overview={overview} />}
-      <Button
-        kind="quiet"
-        icon={FolderOpen}
-        aria-label="Show the run directory"
-        onClick={() => call('reveal', { path: dir }).catch(showError)}
-      />
+      {(isLive || status === 'interrupted') && <EndRun overview={overview} />}
+      <Menu label="More for this run" commands={commands} />
+      {dialog}
     </header>
   )
 }

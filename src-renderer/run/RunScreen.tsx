@@ -3,11 +3,15 @@ import { Plus } from 'lucide-react'
 import { useState } from 'react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
 import { BASE_PASSES } from '../../src-shared/view/standing.ts'
-import { navigate, type RunTab, useNavigation } from '../app/navigation.ts'
+import { useCommands } from '../app/commands.ts'
+import { navigate, type RunTab, useAt, useNavigation } from '../app/navigation.ts'
 import { useQuery } from '../app/use-query.ts'
 import { SpawnDialog } from '../launch/SpawnDialog.tsx'
 import { NodePane } from '../node/NodePane.tsx'
 import { ReceiptView } from '../receipt/ReceiptView.tsx'
+import { ReplayBar } from '../replay/ReplayBar.tsx'
+import { SpendView } from '../spend/SpendView.tsx'
+import { Timeline } from '../timeline/Timeline.tsx'
 import { Tree } from '../tree/Tree.tsx'
 import { Button } from '../ui/Button.tsx'
 import { Banner, Issues, Pending } from '../ui/Notices.tsx'
@@ -16,7 +20,8 @@ import { StatusIcon } from '../ui/Status.tsx'
 import { Tabs } from '../ui/Tabs.tsx'
 import { RunHeader } from './RunHeader.tsx'
 
-const TABS: RunTab[] = ['Tree', 'Receipt']
+const VIEWS = { Tree, Timeline, Spend: SpendView, Receipt: ReceiptView }
+const TABS = Object.keys(VIEWS) as RunTab[]
 
 function Warnings({ overview }: { overview: Overview }) {
   const { problems, checkPassesOnBase, sandbox, status } = overview
@@ -53,10 +58,19 @@ function Conclusion({ overview: { status, reason } }: { overview: Overview }) {
 function RunPane({ overview }: { overview: Overview }) {
   const tab = useNavigation((state) => state.runTab)
   const [isSpawning, setSpawning] = useState(false)
+  const View = VIEWS[tab]
+  useCommands([
+    ...TABS.map((runTab, index) => ({
+      title: `Show the ${runTab.toLowerCase()}`,
+      key: String(index + 1),
+      run: () => navigate({ runTab }),
+    })),
+    overview.isLive && { title: 'Add a worker', run: () => setSpawning(true) },
+  ])
   return (
     <section className="pane" aria-label="Run">
       <Tabs label="Views of the run" tabs={TABS} current={tab} onChange={(runTab) => navigate({ runTab })}>
-        {overview.status === 'running' && (
+        {overview.isLive && (
           <Button
             kind={overview.supervisor === 'person' ? 'primary' : 'quiet'}
             icon={Plus}
@@ -67,31 +81,31 @@ function RunPane({ overview }: { overview: Overview }) {
         )}
       </Tabs>
       <Warnings overview={overview} />
-      {tab === 'Tree' && (
-        <>
-          <Tree overview={overview} />
-          <Conclusion overview={overview} />
-        </>
-      )}
-      {tab === 'Receipt' && <ReceiptView overview={overview} />}
+      <View overview={overview} />
+      {tab === 'Tree' && <Conclusion overview={overview} />}
       {isSpawning && <SpawnDialog overview={overview} onClose={() => setSpawning(false)} />}
     </section>
   )
 }
 
-export function RunScreen({ run }: { run: string }) {
-  const { data: overview, error } = useQuery('overview', { run })
-  const node = useNavigation((state) => state.node)
+export function RunScreen() {
+  const run = useNavigation((state) => state.run ?? '')
+  const { data: overview, error } = useQuery('overview', { run, at: useAt() })
+  const node = useNavigation((state) => state.node ?? overview?.root ?? '')
   if (!overview) return <Pending error={error} />
   return (
     <>
       <RunHeader overview={overview} />
+      {overview.progress < 1 && (
+        <progress className="run-progress" aria-label="Reading the journal" value={overview.progress} />
+      )}
       <div className="run-body">
-        <Split name="run" first={{ minSize: 340 }} second={{ defaultSize: '44%', minSize: 340 }}>
+        <Split name="run" first={{ minSize: 340 }} second={{ defaultSize: '40%', minSize: 340 }}>
           <RunPane overview={overview} />
           <NodePane key={node} overview={overview} node={node} />
         </Split>
       </div>
+      <ReplayBar overview={overview} />
     </>
   )
 }

@@ -11,7 +11,10 @@ interface Props {
   children: ReactNode
 }
 
-export const showModal = (dialog: HTMLDialogElement | null): void => dialog?.showModal()
+export function showModal(dialog: HTMLDialogElement | null): void {
+  dialog?.showModal()
+  dialog?.querySelector('input')?.focus()
+}
 
 /** Open for as long as it is rendered. */
 export function Dialog({ title, confirm, busy, onConfirm, onClose, children }: Props) {

@@ -4,7 +4,7 @@ interface Props<Tab extends string> {
   label: string
   tabs: readonly Tab[]
   current: Tab
-  onChange(tab: Tab): void
+  onChange(tab: NoInfer<Tab>): void
   /** Shown after a tab's name. */
   marks?: Partial<Record<Tab, ReactNode>>
   /** Shown at the far end of the strip. */

@@ -37,7 +37,10 @@ export interface Page<Row> {
   rows: Row[]
 }
 
-export interface Overview extends Omit<RunListing, 'tags'> {
+export interface Overview extends RunListing {
+  /** The id of the first node. */
+  root: string
+  hasOwner: boolean
   /** Whether this is the present moment of a run that is going on, and so can be acted on. */
   isLive: boolean
   /** The share of the journal that has been read, from 0 to 1. */
@@ -64,6 +67,7 @@ export interface NodeDetail extends NodeState {
   profile: Profile | undefined
   task: Value
   result: Value | undefined
+  endSeq: number | undefined
   patch: Patch | undefined
   check: EventOf<'check.ended'> | undefined
   /** Those that are still open. */

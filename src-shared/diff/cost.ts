@@ -17,7 +17,7 @@ type Cause = (typeof COST_CAUSES)[number]
 
 export interface CostReason {
   cause: Cause
-  /** How much more B cost than A for this cause. The causes add up to the whole difference. */
+  /** How much more B cost than A for this cause. The causes add up to the whole difference of the nodes that changed. */
   nanoUsd: number
   /** How many calls it touches, and those that it touches most. */
   count: number

@@ -170,7 +170,11 @@ export function compareSides(a: Side, b: Side) {
   return {
     nodes,
     counts,
-    cost: explainCost(a, b, pairs),
+    cost: explainCost(
+      a,
+      b,
+      pairs.filter((_, index) => nodes[index]?.change !== 'same'),
+    ),
     fork: earliest?.fork,
     usage: { a: usageIn(a, 'a'), b: usageIn(b, 'b') },
   }

@@ -1,0 +1,37 @@
+import { useEffect } from 'react'
+import { openPalette } from '../palette/palette-state.ts'
+import { runCommand, runCommandForKey, showError } from './commands.ts'
+import { COMMANDS, openPath } from './global-commands.ts'
+import { call, onNotice, pathOf } from './host.ts'
+import { openRun } from './navigation.ts'
+
+/** What comes to the whole window: keys, drops, the menu, and paths from `treeline open`. */
+export function useHostEvents(): void {
+  useEffect(() => {
+    const listening = new AbortController()
+    const on = <Type extends keyof WindowEventMap>(
+      type: Type,
+      listener: (event: WindowEventMap[Type]) => void,
+    ) => window.addEventListener(type, listener, { signal: listening.signal })
+    on('keydown', (event) =>
+      event.key === 'k' && (event.ctrlKey || event.metaKey) ? openPalette() : runCommandForKey(event),
+    )
+    on('dragover', (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault())
+    on('drop', (event) => {
+      const file = event.dataTransfer?.files[0]
+      if (!file) return
+      event.preventDefault()
+      openPath(pathOf(file)).catch(showError)
+    })
+    const stop = onNotice((notice) => {
+      if (notice.type === 'show') openRun(notice.run, notice.node)
+      if (notice.type === 'open') openPath(notice.path).catch(showError)
+      if (notice.type === 'menu') void runCommand(COMMANDS[notice.action])
+    })
+    call('startingPath', {}).then(openPath).catch(showError)
+    return () => {
+      listening.abort()
+      stop()
+    }
+  }, [])
+}

@@ -1,0 +1,65 @@
+import { formatBytes, formatCost, formatDuration, formatTokens } from '../../src-shared/format.ts'
+import { standingOf } from '../../src-shared/view/standing.ts'
+import { useAt } from '../app/navigation.ts'
+import { useQuery } from '../app/use-query.ts'
+import type { Hit } from './scene.ts'
+
+const KINDS = {
+  call: 'Model call',
+  tool: 'Tool call',
+  phase: 'Phase',
+  wait: 'Waiting',
+  report: 'Reported spend',
+}
+
+function SpanLines({ run, seq, count }: { run: string; seq: number; count: number }) {
+  const { data: span } = useQuery('span', { run, at: useAt(), seq })
+  if (!span) return null
+  const { kind, name, ms, ending, usage, outputSize } = span
+  const facts = [
+    formatDuration(ms),
+    ending !== 'done' && (ending === 'open' ? 'still going' : ending),
+    usage &&
+      `${formatTokens(usage, usage.inputTokens)} in, ${formatTokens(usage, usage.outputTokens)} out, ${formatCost(usage)}`,
+    outputSize !== undefined && `${formatBytes(outputSize)} of output`,
+  ]
+  return (
+    <>
+      <p>
+        {KINDS[kind]}: <strong>{name}</strong>
+      </p>
+      <p>{facts.filter(Boolean).join(' · ')}</p>
+      {count > 1 && <p className="muted">and {count - 1} more here; zoom in to part them</p>}
+    </>
+  )
+}
+
+export function HoverCard({
+  run,
+  hit: { row, mark, bar },
+  x,
+  y,
+}: {
+  run: string
+  hit: Hit
+  x: number
+  y: number
+}) {
+  return (
+    <div
+      className="hover-card small"
+      role="tooltip"
+      style={{ left: Math.min(x + 12, innerWidth - 320), top: Math.min(y + 16, innerHeight - 100) }}
+    >
+      <p className="truncate muted">
+        {row.label} · {standingOf(row)}
+      </p>
+      {mark && (
+        <p>
+          <strong>{mark.kind}:</strong> {mark.text}
+        </p>
+      )}
+      {bar && <SpanLines run={run} seq={bar.seq} count={bar.count} />}
+    </div>
+  )
+}

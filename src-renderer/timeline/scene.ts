@@ -1,0 +1,173 @@
+import { positionOf } from '../../src-shared/view/axis.ts'
+import { standingOf } from '../../src-shared/view/standing.ts'
+import { cell } from '../../src-shared/view/table.ts'
+import { BAR, type Lane, type Timeline } from '../../src-shared/view/timeline.ts'
+import type { TreeRow } from '../../src-shared/view/tree.ts'
+import { SpanKind } from '../../src-shared/view/view.ts'
+import { ROW_HEIGHT } from '../tree/use-tree.ts'
+import { toneOf } from '../ui/Status.tsx'
+import type { Colours, Surface } from './Canvas.tsx'
+import { pixelOf, type Span } from './viewport.ts'
+
+/** Where each kind of bar lies in its row: its top and its height. A wait is drawn over the tool call that it blocks. */
+const TRACKS: Record<number, [top: number, height: number]> = {
+  [SpanKind.call]: [7, 14],
+  [SpanKind.tool]: [7, 14],
+  [SpanKind.wait]: [7, 14],
+  [SpanKind.phase]: [23, 4],
+}
+const MARK_Y = 5
+const REACH = 4
+
+const KIND_COLOURS = {
+  [SpanKind.call]: 'accent-text',
+  [SpanKind.tool]: 'teal',
+  [SpanKind.wait]: 'warn',
+  [SpanKind.phase]: 'faint',
+} as Record<number, keyof Colours>
+const MARK_COLOURS = { steer: 'violet', question: 'warn', finding: 'bad' } as const
+
+export interface Scene {
+  timeline: Timeline
+  view: Span
+  /** Each with its offset from the top of the canvas. */
+  rows: { row: TreeRow; y: number }[]
+  showsCritical: boolean
+}
+
+const laneOf = ({ lanes }: Timeline, row: TreeRow) => lanes.find(({ node }) => node === row.id)
+
+export function drawGaps(
+  { context, colours, height }: Surface,
+  { axis }: Timeline,
+  toPixel: (x: number) => number,
+): void {
+  context.strokeStyle = colours['line-strong']
+  context.setLineDash([2, 3])
+  for (const { x, width } of axis.gaps)
+    context.strokeRect(
+      Math.round(toPixel(x)) + 0.5,
+      -1,
+      Math.round(toPixel(x + width) - toPixel(x)),
+      height + 2,
+    )
+  context.setLineDash([])
+}
+
+export function drawLanes(surface: Surface, scene: Scene): void {
+  const { context, colours, width } = surface
+  const { timeline, view, rows, showsCritical } = scene
+  const toPixel = pixelOf(view, width)
+  const fill = (from: number, to: number, y: number, height: number, gap = 0) => {
+    const [left, right] = [Math.max(-2, toPixel(from)), Math.min(width + 2, toPixel(to))]
+    if (right >= -1 && left <= width) context.fillRect(left, y, Math.max(1, right - left - gap), height)
+    return [Math.max(0, left), right - Math.max(0, left)] as const
+  }
+  drawGaps(surface, timeline, toPixel)
+
+  for (const { row, y } of rows) {
+    const lane = laneOf(timeline, row)
+    const strength = showsCritical && !lane?.critical.length ? 0.25 : 1
+    const place = (time: number | undefined) =>
+      time === undefined ? timeline.length : positionOf(timeline.axis, time)
+    const tone = toneOf(standingOf(row))
+    context.globalAlpha = strength
+    context.fillStyle = colours['line-strong']
+    fill(place(row.spawnedAt), place(row.startedAt ?? row.endedAt), y + 14, 1)
+    if (row.startedAt !== undefined) {
+      context.globalAlpha = 0.2 * strength
+      context.fillStyle = colours[tone === 'accent' ? 'accent-text' : tone]
+      fill(place(row.startedAt), place(row.endedAt), y + 5, 23)
+    }
+    if (!lane) continue
+
+    const { bars } = lane
+    for (let bar = 0; bar < bars.length; bar += BAR.size) {
+      const kind = cell(bars, bar + BAR.kind)
+      const [top, height] = TRACKS[kind] ?? [0, 0]
+      context.globalAlpha = strength
+      context.fillStyle = colours[bars[bar + BAR.failed] ? 'bad' : (KIND_COLOURS[kind] ?? 'faint')]
+      const [left, size] = fill(cell(bars, bar + BAR.from), cell(bars, bar + BAR.to), y + top, height, 1)
+      const name = timeline.names[cell(bars, bar + BAR.name)] ?? ''
+      if (kind !== SpanKind.phase && size > 28 && size > context.measureText(name).width + 10) {
+        context.fillStyle = colours.canvas
+        context.fillText(name, left + 4, y + top + height / 2 + 0.5)
+      }
+    }
+    context.globalAlpha = 1
+    context.fillStyle = colours.text
+    if (showsCritical) for (const [from, to] of lane.critical) fill(from, to, y + 28, 2)
+    for (const { kind, x } of lane.marks) drawMark(surface, kind, toPixel(x), y + MARK_Y)
+  }
+}
+
+/** Each kind has its own shape as well as its own colour. */
+function drawMark(
+  { context, colours }: Surface,
+  kind: Lane['marks'][number]['kind'],
+  x: number,
+  y: number,
+): void {
+  context.beginPath()
+  if (kind === 'question') context.arc(x, y, REACH, 0, 2 * Math.PI)
+  else {
+    const corners =
+      kind === 'steer'
+        ? [
+            [-1, -1],
+            [1, -1],
+            [0, 1],
+          ]
+        : [
+            [0, -1],
+            [1, 0],
+            [0, 1],
+            [-1, 0],
+          ]
+    for (const [dx = 0, dy = 0] of corners) context.lineTo(x + dx * (REACH + 1), y + dy * (REACH + 0.5))
+  }
+  context.closePath()
+  context.fillStyle = colours[MARK_COLOURS[kind]]
+  context.strokeStyle = colours.canvas
+  context.fill()
+  context.stroke()
+}
+
+export interface Hit {
+  row: TreeRow
+  mark?: Lane['marks'][number]
+  bar?: { seq: number; count: number; span: Span }
+}
+
+/** What is at a point of the canvas. Thin bars can be hit from a little way off. */
+export function hitTest(
+  { timeline, view, rows }: Scene,
+  width: number,
+  x: number,
+  y: number,
+): Hit | undefined {
+  const found = rows.find((row) => y >= row.y && y < row.y + ROW_HEIGHT)
+  if (!found) return undefined
+  const { row } = found
+  const { bars = [], marks = [] } = laneOf(timeline, row) ?? {}
+  const toPixel = pixelOf(view, width)
+  const mark =
+    y - found.y <= MARK_Y + REACH
+      ? marks.find((each) => Math.abs(toPixel(each.x) - x) <= REACH + 1)
+      : undefined
+  if (mark) return { row, mark }
+
+  let best: Hit['bar']
+  let bestDistance = 2
+  for (let bar = 0; bar < bars.length; bar += BAR.size) {
+    const isPhase = bars[bar + BAR.kind] === SpanKind.phase
+    const span: Span = [cell(bars, bar + BAR.from), cell(bars, bar + BAR.to)]
+    const distance = Math.max(0, toPixel(span[0]) - x, x - toPixel(span[1]))
+    // A phase gives way to a call or a tool, except in its own strip. Otherwise the last one drawn is on top.
+    const penalty = isPhase === y - found.y >= 22 ? 0 : 1.9
+    if (distance + penalty > bestDistance) continue
+    bestDistance = distance + penalty
+    best = { seq: cell(bars, bar + BAR.seq), count: cell(bars, bar + BAR.count), span }
+  }
+  return { row, bar: best }
+}
