@@ -17,7 +17,8 @@ export const plural = (count: number, noun: string): string =>
 export function formatUsd(nanoUsd: number, round: Round = Math.round): string {
   const usd = nanoUsd / NANO_PER_USD
   const digits = usd === 0 || usd >= 0.01 ? 2 : usd >= 0.0001 ? 4 : 6
-  return `$${(round(usd * 10 ** digits) / 10 ** digits).toFixed(digits)}`
+  const text = (round(usd * 10 ** digits) / 10 ** digits).toFixed(digits)
+  return `$${text.replace(/\B(?=(\d{3})+\.)/g, ',')}`
 }
 
 function qualified(
@@ -63,11 +64,26 @@ export const shorten = (text: string, length: number): string =>
 export const firstLine = (text: string, length = 120): string =>
   shorten(text.trimStart().split('\n', 1)[0]?.trimEnd() ?? '', length)
 
+const dateFormats: Partial<Record<'time' | 'day' | 'date', Intl.DateTimeFormat>> = {}
+const DATE_STYLES = {
+  time: { timeStyle: 'short' },
+  day: { month: 'short', day: 'numeric' },
+  date: { dateStyle: 'medium' },
+} as const
+const HALF_A_YEAR = 183 * 86_400_000
+
 /** The time if it was today, and otherwise the date. */
 export function formatWhen(time: number): string {
-  const date = new Date(time)
-  const isToday = date.toDateString() === new Date().toDateString()
-  return date.toLocaleString(undefined, isToday ? { timeStyle: 'short' } : { dateStyle: 'medium' })
+  const date = new Date(Math.abs(time) < 8e15 ? time : 0)
+  const style =
+    date.toDateString() === new Date().toDateString()
+      ? 'time'
+      : Date.now() - time < HALF_A_YEAR
+        ? 'day'
+        : 'date'
+  // Making a format costs as much as drawing a row.
+  dateFormats[style] ??= new Intl.DateTimeFormat(undefined, DATE_STYLES[style])
+  return dateFormats[style].format(date)
 }
 
 /** A difference in dollars, with its sign. */

@@ -23,6 +23,7 @@ export interface Subject {
 
 /** Beyond this many edits, two transcripts have little in common, and are laid side by side as they come. */
 const MOST_EDITS = 2000
+const PATCH_TEXT_SHOWN = 100_000
 
 async function sideOf({ run, moment, root }: Subject): Promise<Side> {
   const isInside = new Uint8Array(moment.nodeCount)
@@ -105,8 +106,21 @@ async function patchByFile({ run, root }: Subject): Promise<Map<string, string>>
     text
       .split(/^diff --git /m)
       .slice(1)
-      .map((part) => [/^"?a\/(.*?)"? "?b\/\1/.exec(part)?.[1] ?? '', part]),
+      .map((part) => [/^"?a\/(.*?)"? "?b\/\1/.exec(part)?.[1] ?? '', `diff --git ${part}`]),
   )
+}
+
+function compareFiles(a: Map<string, string>, b: Map<string, string>): NodeComparison['files'] {
+  let room = PATCH_TEXT_SHOWN
+  return [...new Set([...a.keys(), ...b.keys()])].sort().map((path) => {
+    const [inA, inB] = [a.get(path), b.get(path)]
+    const change =
+      inA === inB ? 'same' : inA === undefined ? 'added' : inB === undefined ? 'removed' : 'changed'
+    const size = (inA?.length ?? 0) + (inB?.length ?? 0)
+    if (change === 'same' || size > room) return { path, change, a: undefined, b: undefined }
+    room -= size
+    return { path, change, a: inA, b: inB }
+  })
 }
 
 /** Two nodes, without their workers. A side with no root is a node that the other run lacks. */
@@ -126,7 +140,6 @@ export async function compareNodes(
       ),
       profile: (await readEvent(run.dir, run.view, 'node.spawned', record?.spawned))?.profile ?? {},
       files: await patchByFile(subject),
-      patch: record?.patch?.patch,
     }
   }
   const [inA, inB] = [await read(a), await read(b)]
@@ -147,10 +160,6 @@ export async function compareNodes(
   )
   const shown = (step: Step | undefined, texts: Map<Step, string>) =>
     step ? { seq: step.seq, text: texts.get(step) ?? '' } : null
-  const fileChange = (path: string) => {
-    const [x, y] = [inA.files.get(path), inB.files.get(path)]
-    return x === y ? 'same' : x === undefined ? 'added' : y === undefined ? 'removed' : 'changed'
-  }
   return {
     profile: compareFields(inA.profile, inB.profile),
     total: pairs.length,
@@ -161,9 +170,6 @@ export async function compareNodes(
       a: shown(x, textsA),
       b: shown(y, textsB),
     })),
-    patches: { a: inA.patch, b: inB.patch },
-    files: [...new Set([...inA.files.keys(), ...inB.files.keys()])]
-      .sort()
-      .map((path) => ({ path, change: fileChange(path) })),
+    files: compareFiles(inA.files, inB.files),
   }
 }

@@ -17,7 +17,7 @@ export function listingOf(
     nodeCount: moment.nodeCount,
     ms: moment.timeOf(moment.seq) - moment.timeOf(1),
     usage: moment.usage,
-    scripted: view.scripted,
+    scripted: moment.scripted,
     waiting: moment.openQuestions.filter(({ status }) => status === 'with-person').length,
   }
 }

@@ -6,7 +6,7 @@ import { discoverRuns } from './discover.ts'
 import { type Document, readDocuments } from './documents.ts'
 import type { IndexDatabase, IndexedRun } from './index-database.ts'
 import { listingOf } from './listing.ts'
-import { StoredRun, stampOf } from './stored-run.ts'
+import { StoredRun, sizeIn, stampOf } from './stored-run.ts'
 
 export interface Changes {
   changed: IndexedRun['listing'][]
@@ -20,6 +20,8 @@ export interface Changes {
 const SLICE_MS = 150
 const HITS = 40
 const HITS_PER_RUN = 3
+
+const isLarge = (stamp: string) => sizeIn(stamp) > 4 << 20
 
 const isUnfinished = ({ listing }: IndexedRun) =>
   listing.status === 'running' || listing.status === 'interrupted'
@@ -72,14 +74,17 @@ export class RunIndex {
   async work(withText: boolean, first?: string): Promise<Changes> {
     const until = performance.now() + SLICE_MS
     const changed: Changes['changed'] = []
+    const large: string[] = []
     for (const dir of this.#unlisted) {
       if (performance.now() > until) break
-      changed.push(await this.#list(dir))
-      this.#unlisted.delete(dir)
+      if (isLarge(stampOf(dir))) large.push(dir)
+      else changed.push(await this.#list(dir))
     }
+    // A large run takes a slice of its own, so that the small ones are listed without waiting for it.
+    if (large[0] && changed.length === 0) changed.push(await this.#list(large[0]))
     const behind = [...this.#runs.values()].filter(({ stamp, textStamp }) => stamp !== textStamp)
-    const urgent = behind.filter(({ listing }) => listing.dir === first)
-    for (const run of withText ? [...urgent, ...behind.toReversed()] : []) {
+    const urgency = ({ listing, stamp }: IndexedRun) => (listing.dir === first ? 2 : isLarge(stamp) ? 0 : 1)
+    for (const run of withText ? behind.toReversed().sort((a, b) => urgency(b) - urgency(a)) : []) {
       while (run.textStamp !== run.stamp && performance.now() < until) await this.#indexText(run)
     }
     const unsearchable =
@@ -124,6 +129,7 @@ export class RunIndex {
     const goesOn = old?.listing.status === 'running' && old.listing.id === stored.manifest.id
     if (old && !goesOn) this.#db.removeRun(old.id)
     const listing = listingOf(stored)
+    this.#unlisted.delete(dir)
     this.#runs.set(dir, {
       id: this.#db.putRun(stored.stamp, listing),
       stamp: stored.stamp,
@@ -140,7 +146,7 @@ export class RunIndex {
     const documents: Document[] = await readDocuments(listing.dir, bookmark).catch(() => [])
     if (before === 0)
       documents.push({ seq: 0, node: '', key: '', source: 'task', text: await taskOf(listing) })
-    if (bookmark.bytes === before || bookmark.bytes >= Number.parseInt(stamp, 10)) run.textStamp = stamp
+    if (bookmark.bytes === before || bookmark.bytes >= sizeIn(stamp)) run.textStamp = stamp
     this.#db.addDocuments(id, documents, bookmark, run.textStamp)
   }
 

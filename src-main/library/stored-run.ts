@@ -31,7 +31,10 @@ export function findNode(view: RunView, name: string): number {
   return index
 }
 
-/** Changes with any change to a run's journal or manifest. It starts with the journal's size. */
+/** The size of the journal that a stamp was taken of. */
+export const sizeIn = (stamp: string): number => Number.parseInt(stamp, 10)
+
+/** Changes with any change to a run's journal or manifest. */
 export function stampOf(dir: string): string {
   const stamp = (name: string) => {
     const file = statSync(join(dir, name), { throwIfNoEntry: false })
@@ -116,7 +119,7 @@ export class StoredRun implements OpenRun {
     const problems: Problem[] = []
     const run = new StoredRun(dir, stampOf(dir), await readManifestOrStandIn(dir, problems), problems)
     const { stamp } = run
-    const size = Number.parseInt(stamp, 10)
+    const size = sizeIn(stamp)
     const checkpoint = size >= CHECKPOINT_FROM_BYTES ? await checkpoints.load(stamp) : undefined
     run.view = checkpoint?.view ?? run.view
     run.#ofLines = checkpoint?.problems ?? []

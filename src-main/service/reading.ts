@@ -65,20 +65,21 @@ export function readingHandlers({ runs, settings }: Context): Handlers<Reading> 
     async overview(input) {
       const tagsOf = await settings.tags()
       const { run, view, manifest, moment, isLive } = await look(input)
+      const root = moment.nodeCount > 0 ? view.nodes[0] : undefined
       const { type, node } = view.events.columns
       const event = EVENT_TYPES[(type[moment.seq - 1] ?? 0) - 1] ?? 'unreadable line'
       return {
         ...listingOf(run, moment),
         task: manifest.spec.task,
         tags: tagsOf(manifest.id),
-        root: view.nodes[0]?.id ?? '',
+        root: root?.id ?? '',
         hasOwner: run.live,
         isLive,
         progress: run.progress,
         lastSeq: view.events.rows,
         event: [view.nodes[node[moment.seq - 1] ?? -1]?.label, event].filter(Boolean).join(': '),
         model: manifest.spec.model,
-        supervisor: view.nodes[0]?.agent,
+        supervisor: root?.agent,
         reason: moment.known(view.ended)?.reason,
         seq: moment.seq,
         startedAt: view.started?.at ?? manifest.createdAt,

@@ -6,7 +6,7 @@ import { useQuery } from '../app/use-query.ts'
 import { Disclosure } from '../node/Disclosure.tsx'
 import { Button } from '../ui/Button.tsx'
 import { Empty, Pending } from '../ui/Notices.tsx'
-import { PatchView } from '../ui/PatchView.tsx'
+import { PatchFiles } from '../ui/PatchView.tsx'
 import { Badge } from '../ui/Status.tsx'
 import { Tabs } from '../ui/Tabs.tsx'
 import { Contrast, EventLink } from './Contrast.tsx'
@@ -31,31 +31,27 @@ function stretchesOf(steps: Step[]): Step[][] {
   return stretches
 }
 
-function Patches({ diff, comparison: { files, patches } }: { diff: RunDiff; comparison: NodeComparison }) {
+function Patches({ files }: Pick<NodeComparison, 'files'>) {
   if (files.length === 0) return <Empty icon={FileDiff} title="Neither has a patch" />
   return (
-    <>
-      <ul className="patch-files" aria-label="Files">
-        {files.slice(0, FILES_SHOWN).map(({ path, change }) => (
-          <li key={path} className="row">
+    <ul className="stack patch-files" aria-label="Files">
+      {files.slice(0, FILES_SHOWN).map(({ path, change, a, b }) => (
+        <li key={path} className="stack">
+          <div className="row">
             <code className="truncate">{path}</code>
             <Badge tone={change === 'same' ? 'muted' : 'warn'}>{FILE_WORDS[change]}</Badge>
-          </li>
-        ))}
-        {files.length > FILES_SHOWN && <li className="muted">and {files.length - FILES_SHOWN} more</li>}
-      </ul>
-      <div className="fields">
-        {(['a', 'b'] as const).map((side) => (
-          <div key={side} className="stack">
-            {patches[side] ? (
-              <PatchView run={diff[side].dir} patch={patches[side]} />
-            ) : (
-              <p className="muted">No patch</p>
-            )}
+            {change !== 'same' && !a && !b && <span className="muted small">too large to show here</span>}
           </div>
-        ))}
-      </div>
-    </>
+          {(a || b) && (
+            <div className="fields">
+              <div>{a && <PatchFiles text={a} />}</div>
+              <div>{b && <PatchFiles text={b} />}</div>
+            </div>
+          )}
+        </li>
+      ))}
+      {files.length > FILES_SHOWN && <li className="muted">and {files.length - FILES_SHOWN} more</li>}
+    </ul>
   )
 }
 
@@ -103,7 +99,7 @@ export function NodeDiffView({ diff, node }: { diff: RunDiff; node: NodeDiff }) 
         {!data ? (
           <Pending error={error} />
         ) : tab === 'Patches' ? (
-          <Patches diff={diff} comparison={data} />
+          <Patches files={data.files} />
         ) : (
           <>
             {node.a && node.b && <FieldChanges title="Profile" changes={data.profile} />}

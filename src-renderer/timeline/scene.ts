@@ -86,8 +86,18 @@ export function drawLanes(surface: Surface, scene: Scene): void {
       const kind = cell(bars, bar + BAR.kind)
       const [top, height] = TRACKS[kind] ?? [0, 0]
       context.globalAlpha = strength
-      context.fillStyle = colours[bars[bar + BAR.failed] ? 'bad' : (KIND_COLOURS[kind] ?? 'faint')]
-      const [left, size] = fill(cell(bars, bar + BAR.from), cell(bars, bar + BAR.to), y + top, height, 1)
+      // Of several spans in one bar, a failure marks the foot rather than the whole.
+      const [isOne, hasFailure] = [bars[bar + BAR.count] === 1, bars[bar + BAR.failed] === 1]
+      const [from, to] = [cell(bars, bar + BAR.from), cell(bars, bar + BAR.to)]
+      context.fillStyle =
+        colours[
+          isOne && hasFailure
+            ? 'bad'
+            : (KIND_COLOURS[isOne || kind !== SpanKind.tool ? kind : SpanKind.call] ?? 'faint')
+        ]
+      const [left, size] = fill(from, to, y + top, height, isOne ? 1 : -0.5)
+      context.fillStyle = colours.bad
+      if (hasFailure) fill(from, to, y + top + height - 3, 3)
       const name = timeline.names[cell(bars, bar + BAR.name)] ?? ''
       if (kind !== SpanKind.phase && size > 28 && size > context.measureText(name).width + 10) {
         context.fillStyle = colours.canvas

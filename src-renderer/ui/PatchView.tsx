@@ -45,7 +45,7 @@ function numbersOf(change: parseDiff.Change): LineProps['numbers'] {
   return change.type === 'del' ? [change.ln, undefined] : [undefined, change.ln]
 }
 
-const Files = memo(({ text, restored }: { text: string; restored: string[] }) =>
+export const PatchFiles = memo(({ text, restored }: { text: string; restored?: string[] }) =>
   parseDiff(text).map((file) => {
     const path = (file.deleted ? file.from : file.to) ?? ''
     const language = text.length <= LONGEST_HIGHLIGHTED ? languageOf(path) : undefined
@@ -56,7 +56,7 @@ const Files = memo(({ text, restored }: { text: string; restored: string[] }) =>
             {path}
           </code>
           {(file.new || file.deleted) && <Badge>{file.new ? 'new' : 'deleted'}</Badge>}
-          {restored.includes(path) && (
+          {restored?.includes(path) && (
             <Badge
               tone="warn"
               title="Protected: it was put back before the check, and Apply leaves this change out"
@@ -91,20 +91,10 @@ const Files = memo(({ text, restored }: { text: string; restored: string[] }) =>
   }),
 )
 
-const NONE: string[] = []
-
-export function PatchView({
-  run,
-  patch,
-  restored = NONE,
-}: {
-  run: string
-  patch: Patch
-  restored?: string[]
-}) {
+export function PatchView({ run, patch, restored }: { run: string; patch: Patch; restored?: string[] }) {
   return (
     <Paged run={run} value={patch}>
-      {(text, isWhole) => (isWhole ? <Files text={text} restored={restored} /> : <Code text={text} />)}
+      {(text, isWhole) => (isWhole ? <PatchFiles text={text} restored={restored} /> : <Code text={text} />)}
     </Paged>
   )
 }

@@ -149,7 +149,6 @@ export interface NodeComparison {
     a: { seq: number; text: string } | null
     b: { seq: number; text: string } | null
   }[]
-  patches: { a: Patch | undefined; b: Patch | undefined }
-  /** How B's patch differs from A's, file by file. */
-  files: { path: string; change: Change }[]
+  /** How B's patch differs from A's, file by file. Each side's part of the patch is given where it is small enough to show. */
+  files: { path: string; change: Change; a: string | undefined; b: string | undefined }[]
 }

@@ -24,22 +24,22 @@ export function criticalPath(moment: Moment): CriticalPath {
   }
 
   const path: CriticalPath = new Map()
-  const pending = [{ index: NO_NODE, end: moment.seq }]
+  const pending = [{ index: NO_NODE, start: 0, end: moment.seq }]
   for (let next = pending.pop(); next; next = pending.pop()) {
-    const { index, end } = next
+    const { index, start, end } = next
     const own: [number, number][] = []
     let cursor = end
     for (const child of children.get(index)?.sort((a, b) => endOf(b) - endOf(a)) ?? []) {
-      // A child that outlives its parent counts only up to the parent's end.
+      // A child counts only for as long as its parent was on the path.
+      const childStart = Math.max(cell(nodes, child).started, start)
       const childEnd = Math.min(endOf(child), end)
-      const { started } = cell(nodes, child)
-      if (childEnd > cursor || started >= cursor) continue
+      if (childEnd > cursor || childStart >= childEnd) continue
       own.push([childEnd, cursor])
-      pending.push({ index: child, end: childEnd })
-      cursor = started
+      pending.push({ index: child, start: childStart, end: childEnd })
+      cursor = childStart
     }
     if (index === NO_NODE) continue
-    own.push([cell(nodes, index).started, cursor])
+    own.push([start, cursor])
     path.set(index, own.filter(([from, to]) => from < to).reverse())
   }
   return path

@@ -62,7 +62,7 @@ function addNode(
 ) {
   const parent = parentId === null ? NO_NODE : (view.nodeIndex.get(parentId) ?? NO_NODE)
   const scripted = profile.agent === 'model' && profile.scripted
-  view.scripted ||= scripted
+  if (scripted) view.scriptedFrom = Math.min(view.scriptedFrom, seq)
   view.nodeIndex.set(id, view.nodes.length)
   view.nodes.push({
     id,

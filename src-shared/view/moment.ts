@@ -106,6 +106,10 @@ export class Moment {
     return this.view.events.columns.at[Math.min(seq, this.seq) - 1] ?? 0
   }
 
+  get scripted(): boolean {
+    return this.view.scriptedFrom <= this.seq
+  }
+
   get winner(): NodeState | undefined {
     const index = this.view.nodeIndex.get(this.known(this.view.ended)?.winner ?? '')
     return index === undefined ? undefined : this.node(index)

@@ -45,7 +45,7 @@ export function receiptOf(manifest: Manifest, view: RunView, journalDigest: stri
     checkPassesOnBase: view.baseCheck?.passed ?? null,
     sandbox: started.sandbox,
     base: base ? { source: base.source, tree: base.tree } : null,
-    scripted: view.scripted,
+    scripted: moment.scripted,
     evidence: nodes.filter((node) => node.patch || node.check || node.id === ended.winner).map(evidenceOf),
     totals: totalsOf(moment.usage),
     budget: { total, spent },

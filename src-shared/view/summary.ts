@@ -45,7 +45,7 @@ export function summarize(manifest: Manifest, moment: Moment, problems: Problem[
     nodeCount: moment.nodeCount,
     winner: winner ? { key: winner.key } : null,
     totals: totalsOf(moment.usage),
-    scripted: moment.view.scripted,
+    scripted: moment.scripted,
     checkPassesOnBase: moment.known(moment.view.baseCheck)?.passed ?? null,
     questions: moment.openQuestions
       .filter(({ status }) => status === 'with-person')

@@ -85,8 +85,8 @@ export interface RunView {
   bytes: number
   nodes: NodeRecord[]
   nodeIndex: Map<string, number>
-  /** Whether any node's model is scripted. */
-  scripted: boolean
+  /** When the first node with a scripted model was spawned. */
+  scriptedFrom: number
   /** Model calls, tool calls, phases and waits, in order of `from`. `from` and `to` are seqs. */
   spans: Table<(typeof SPAN_COLUMNS)[number]>
   openSpans: Map<string, number>
@@ -111,7 +111,7 @@ export function createView(): RunView {
     bytes: 0,
     nodes: [],
     nodeIndex: new Map(),
-    scripted: false,
+    scriptedFrom: NEVER,
     spans: createTable(SPAN_COLUMNS),
     openSpans: new Map(),
     names: [],

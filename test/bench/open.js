@@ -1,27 +1,123 @@
 import { join } from 'node:path'
+import { button, launchApp, quit } from '../e2e/app.js'
 import { CLI } from '../support/cli.js'
-import { folder } from '../support/files.js'
+import { folder, removeFolders } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
 import { count, medians, node, SEED, timed } from './measure.js'
 
-const BARE_READ = `
-  const fs = require('node:fs'), file = fs.openSync(process.argv[1]), buffer = Buffer.alloc(1 << 20)
+export const SIZES = [10_000, 100_000, 1_000_000]
+export const SHAPES = ['wide', 'deep', 'chatty']
+
+/** The floor: read the journal and parse each line. It is also run inside Electron, so it names nothing outside itself. */
+function bareRead(_, path) {
+  const fs = process.getBuiltinModule('node:fs')
+  const start = performance.now()
+  const [file, buffer] = [fs.openSync(path), Buffer.alloc(1 << 20)]
   let rest = ''
-  for (let size; (size = fs.readSync(file, buffer)) > 0; ) {
-    const lines = (rest + buffer.toString('utf8', 0, size)).split('\\n')
+  for (let size = fs.readSync(file, buffer); size > 0; size = fs.readSync(file, buffer)) {
+    const lines = (rest + buffer.toString('utf8', 0, size)).split('\n')
     rest = lines.pop()
     for (const line of lines) JSON.parse(line)
-  }`
+  }
+  return performance.now() - start
+}
+
+/** Runs in the page. It times what the window asks of the host, until it has the whole run and its first rows. */
+async function openAndSeek({ run, seeks }) {
+  const call = async (method, input) => (await window.treeline.call(method, { run, ...input })).value
+  const show = (at, node) =>
+    Promise.all([
+      call('overview', { at }),
+      call('tree', { at, collapsed: [], from: 0, count: 90 }),
+      call('node', { at, node }),
+      call('transcript', { at, node, count: 60 }),
+    ])
+  const start = performance.now()
+  let [overview] = await show(undefined, 'root')
+  const firstRows = performance.now() - start
+  if (overview.progress < 1) {
+    await call('summary')
+    ;[overview] = await show(undefined, 'root')
+  }
+  const ms = performance.now() - start
+  const times = []
+  for (const share of seeks) {
+    const before = performance.now()
+    await show(Math.ceil(share * overview.lastSeq), 'w1')
+    times.push(performance.now() - before)
+  }
+  return { ms, firstRows, seek: times.sort((a, b) => a - b)[Math.floor(0.95 * times.length)] }
+}
+
+async function inFreshApp(home, measure) {
+  const { app, page } = await launchApp(home)
+  await button(page, 'Settings').waitFor()
+  // Start-up work must not be counted against either side.
+  await page.waitForTimeout(500)
+  const result = await measure(app, page)
+  await page.waitForTimeout(300)
+  await quit(app)
+  return result
+}
 
 export async function* open() {
-  for (const total of [100, 100_000, 1_000_000]) {
+  for (const total of SIZES) {
+    for (const shape of SHAPES) {
+      const run = generateRun(folder(), { shape, total, seed: SEED })
+      const seeks = Array.from({ length: 40 }, (_, index) => (((index * 17) % 40) + 1) / 40)
+      const opening = (_, page) => page.evaluate(openAndSeek, { run, seeks })
+      let home
+      const { bare, first, second } = await medians(total < 1e6 ? 3 : 1, {
+        bare: () => inFreshApp(folder(), (app) => app.evaluate(bareRead, join(run, 'journal.jsonl'))),
+        first() {
+          home = folder()
+          return inFreshApp(home, opening)
+        },
+        second: () => inFreshApp(home, opening),
+      })
+      const what = `${shape}, ${count(total)} events`
+      yield {
+        work: `First open, ${what}`,
+        value: first.ms,
+        beside: 'read and JSON.parse',
+        other: bare,
+        target: 2,
+      }
+      yield {
+        work: `Second open, ${what}`,
+        value: second.ms,
+        beside: 'read and JSON.parse',
+        other: bare,
+        target: 0.2,
+      }
+      yield {
+        work: `Seek, p95, ${what}`,
+        value: first.seek,
+        beside: 'the first open',
+        other: first.ms,
+        target: 0.02,
+      }
+      if (total === 1e6 && shape === 'wide')
+        yield {
+          work: `First rows, ${what}`,
+          value: first.firstRows,
+          beside: 'the first open',
+          other: first.ms,
+        }
+      removeFolders()
+    }
+  }
+}
+
+export async function* show() {
+  for (const total of [100, 1_000_000]) {
     const dir = generateRun(folder(), { total, seed: SEED })
-    const { ours, bare } = await medians(3, {
+    const { ours, bare } = await medians(total < 1e6 ? 9 : 3, {
       ours: () => timed(() => node([CLI, 'show', dir, '--json'])),
-      bare: () => timed(() => node(['-e', BARE_READ, join(dir, 'journal.jsonl')])),
+      bare: () => timed(() => node(['-e', `(${bareRead})(0, process.argv[1])`, join(dir, 'journal.jsonl')])),
     })
     yield {
-      work: `treeline show, ${count(total)} events`,
+      work: `treeline show, ${count(total)} events, no checkpoint`,
       value: ours,
       beside: 'read and JSON.parse in a fresh Node',
       other: bare,

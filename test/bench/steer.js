@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { serveScript } from '../../src-main/models/scripted-server.ts'
 import { field, launchApp, launchSpec, quit, treeRow } from '../e2e/app.js'
 import { folder } from '../support/files.js'
+import { longestTaskSince, longTaskRow, watchFrames } from './frames.js'
 import { quantile } from './measure.js'
 
 const STEERS = 40
@@ -34,6 +35,7 @@ async function steerTimes(otherWorkers) {
   await field(page, 'Interrupt').check()
 
   const times = []
+  await watchFrames(page)
   for (let steer = 0; steer < STEERS; steer++) {
     const arrived = new Promise((resolve) => {
       heard = (text, at) => text.endsWith(`steer ${steer}`) && resolve(at)
@@ -43,12 +45,13 @@ async function steerTimes(otherWorkers) {
     times.push((await arrived) - (await page.evaluate(() => window.pressedAt)))
     await sleep(150)
   }
+  const longestTask = await longestTaskSince(page)
   await quit(app)
   await talker[Symbol.asyncDispose]()
-  return times
+  return { p95: quantile(times, 0.95), longestTask }
 }
 
-export async function untilAllAreStreaming(page) {
+async function untilAllAreStreaming(page) {
   const areStreaming = async () => {
     const call = async (method, input) => (await window.treeline.call(method, input)).value
     const [{ dir }] = (await call('listRuns', {})).rows
@@ -59,18 +62,19 @@ export async function untilAllAreStreaming(page) {
 }
 
 export async function* steer() {
-  const [idle, busy] = [quantile(await steerTimes(0), 0.95), quantile(await steerTimes(199), 0.95)]
+  const [idle, busy] = [await steerTimes(0), await steerTimes(199)]
   yield {
-    work: 'Interrupt, key press to the next model request, p95',
-    value: idle,
+    work: 'Interrupt, from key press to the next model request, p95',
+    value: idle.p95,
     beside: 'one frame',
     other: 16,
   }
   yield {
     work: 'The same, with 200 workers streaming',
-    value: busy,
+    value: busy.p95,
     beside: 'an idle run',
-    other: idle,
+    other: idle.p95,
     target: 3,
   }
+  yield longTaskRow('with 200 workers streaming', busy.longestTask)
 }

@@ -145,6 +145,30 @@ function* workerEvents(number, parent, events, seed) {
     }
     yield { type: 'tool.ended', node, call: tool, failed: random() < 0.05, output: words(80) }
   }
+  if (random() < 0.1) {
+    const instruction = `${node}.steer`
+    yield { type: 'finding.raised', node, text: 'It has read the same file three times' }
+    yield {
+      type: 'question.asked',
+      node,
+      question: `q${number}`,
+      kind: 'question',
+      to: 'person',
+      urgency: 'blocks-step',
+      text: 'Go on?',
+      choices: [],
+    }
+    yield {
+      type: 'instruction.sent',
+      node,
+      instruction,
+      by: 'person',
+      text: words(6),
+      interrupt: false,
+      question: random() < 0.5 ? `q${number}` : undefined,
+    }
+    yield { type: 'instruction.ended', node, instruction, delivery: 'delivered' }
+  }
   const outcomes = [
     { ending: 'done', verdict: 'delivered', score: Math.round(random() * 100) },
     { ending: 'done', verdict: 'rejected' },

@@ -1,0 +1,76 @@
+import { join } from 'node:path'
+import { button, launchApp, quit } from '../e2e/app.js'
+import { CLI } from '../support/cli.js'
+import { folder } from '../support/files.js'
+import { generateRun } from '../support/generate.js'
+import { count, node, quantile, SEED, timed } from './measure.js'
+
+const RUNS = 10_000
+/** What feels instant. */
+const INSTANT = { beside: 'instant', other: 100, target: 1 }
+
+export async function* library() {
+  const home = folder()
+  for (let index = 0; index < RUNS; index++) {
+    generateRun(join(home, 'runs', String(index)), {
+      name: `Run number${index}`,
+      total: 100,
+      seed: SEED + index,
+      createdAt: 1.7e12 + index * 6e4,
+    })
+  }
+  const runs = `${count(RUNS)} runs`
+  const cli = (...args) => timed(() => node([CLI, ...args, '--json'], { home }))
+  const building = await cli('search', 'parser')
+  yield {
+    work: `treeline list, ${runs}`,
+    value: await cli('list'),
+    beside: 'building the index',
+    other: building,
+  }
+  yield {
+    work: `treeline search, ${runs}`,
+    value: await cli('search', 'parser'),
+    beside: 'building the index',
+    other: building,
+  }
+
+  const { app, page } = await launchApp(home)
+  await button(page, 'Library').click()
+  await page.getByText(runs).waitFor()
+  await page.waitForTimeout(1500)
+  const p95 = async (method, inputs) => {
+    const times = await page.evaluate(
+      async ([name, all]) => {
+        const taken = []
+        for (const input of all) {
+          const start = performance.now()
+          const { error } = await window.treeline.call(name, input)
+          if (error) throw new Error(error)
+          taken.push(performance.now() - start)
+        }
+        return taken
+      },
+      [method, inputs],
+    )
+    return quantile(times, 0.95)
+  }
+  const twenty = (inputsFor) => Array.from({ length: 20 }, (_, index) => inputsFor(index * 499)).flat()
+  const listings = twenty((n) => [
+    { from: n, count: 90 },
+    { sort: 'cost', count: 90 },
+    { sort: 'name', filter: `number${n % 10}`, count: 90 },
+  ])
+  const searches = twenty((n) =>
+    [`number${n}`, 'parser', 'cache retry', '"socket layout cursor"', 'absent', 'bran'].map((query) => ({
+      query,
+    })),
+  )
+  yield {
+    work: `Page, sort or filter ${runs} in the window, p95`,
+    value: await p95('listRuns', listings),
+    ...INSTANT,
+  }
+  yield { work: `Search ${runs} in the window, p95`, value: await p95('search', searches), ...INSTANT }
+  await quit(app)
+}

@@ -1,0 +1,74 @@
+import { launchApp, quit, tab } from '../e2e/app.js'
+import { folder, removeFolders } from '../support/files.js'
+import { generateRun } from '../support/generate.js'
+import { longestTaskSince, longTaskRow, watchFrames } from './frames.js'
+import { count, SEED } from './measure.js'
+import { SHAPES } from './open.js'
+
+const STEPS = 40
+
+/** Scrolls the tree and the timeline, zooms in and out, and drags the scrubber from end to end. */
+async function exercise(page) {
+  const turn = async (distance) => {
+    for (let step = 0; step < STEPS; step++) await page.mouse.wheel(0, distance(step))
+  }
+  const scrub = async () => {
+    const { x, y, width } = await page.getByRole('slider', { name: 'Position in the run' }).boundingBox()
+    await page.mouse.move(x + 10, y + 14)
+    await page.mouse.down()
+    await page.mouse.move(x + width, y + 14, { steps: STEPS })
+    await page.mouse.up()
+  }
+  for (const view of ['Tree', 'Timeline']) {
+    await tab(page, view).click()
+    await page.mouse.move(650, 400)
+    await turn((step) => (step % 10 === 9 ? 20_000 : 120))
+    await turn(() => -20_000)
+  }
+  await page.keyboard.down('Control')
+  await turn(() => -40)
+  await turn(() => 40)
+  await page.keyboard.up('Control')
+  await scrub()
+}
+
+async function measure(shape, total) {
+  const run = generateRun(folder(), { shape, total, seed: SEED })
+  const { app, page } = await launchApp(folder(), { args: [`--open=${run}`] })
+  await page.getByText('This run was generated.').waitFor()
+  await page.getByRole('treeitem').nth(1).click()
+  // The index is another thread's work, but on two cores it would take one from the page.
+  while (
+    (await page.evaluate(() => window.treeline.call('search', { query: 'generated' }))).value.hits.length ===
+    0
+  )
+    await page.waitForTimeout(200)
+  while ((await page.evaluate(() => window.treeline.call('search', { query: '' }))).value.unsearchable > 0)
+    await page.waitForTimeout(500)
+  await watchFrames(page)
+  await exercise(page)
+  const longestTask = await longestTaskSince(page)
+  await (await page.context().newCDPSession(page)).send('HeapProfiler.collectGarbage')
+  const kilobytes = await app.evaluate(
+    ({ app }) => app.getAppMetrics().find(({ type }) => type === 'Tab').memory.workingSetSize,
+  )
+  await quit(app)
+  removeFolders()
+  return { longestTask, mb: kilobytes / 1024 }
+}
+
+export async function* window() {
+  for (const shape of SHAPES) {
+    const [small, large] = [await measure(shape, 10_000), await measure(shape, 1_000_000)]
+    const what = `${shape}, ${count(1_000_000)} events`
+    yield longTaskRow(`to scroll, zoom and scrub, ${what}`, large.longestTask)
+    yield {
+      work: `Renderer memory, ${what}`,
+      unit: 'MB',
+      value: large.mb,
+      beside: 'at 10,000',
+      other: small.mb,
+      target: 1.5,
+    }
+  }
+}
