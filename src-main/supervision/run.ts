@@ -102,7 +102,7 @@ async function conduct(
       type: 'base.captured',
       source,
       tree: snapshot.tree,
-      dependencies: snapshot.dependencies,
+      dependencies: snapshot.dependencies.folders,
     })
   }
   const scope = new Scope(spec, journal, site, staffing)

@@ -1,8 +1,10 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import type { ApplyResult } from '../../src-shared/api/shapes.ts'
-import { type Git, GitError, hostGit, joinNames, line, PATCH, readableName, splitNames } from './git.ts'
-import { expand } from './listing.ts'
+import { findFiles, findObstacles } from './destinations.ts'
+import { type Git, hostGit, joinNames, line, readableName, splitNames } from './git.ts'
+import { replaceFiles } from './replace-files.ts'
 import { temporaryGitDir } from './scratch.ts'
 
 interface Version {
@@ -10,14 +12,27 @@ interface Version {
   id: string
 }
 
-/** Undefined if both sides changed the same lines, or if the file is not text on every side. */
+/** A side that has no such file is undefined. */
+type Sides = Record<'base' | 'ours' | 'theirs', Version | undefined>
+
+async function readIndex(git: Git): Promise<Map<string, Version>> {
+  return new Map(
+    splitNames(await git(['ls-files', '--stage', '-z'])).map((entry) => {
+      const [, mode = '', id = '', name = ''] = /^(\d+) (\w+) \d\t(.*)$/s.exec(entry) ?? []
+      return [name, { mode, id }]
+    }),
+  )
+}
+
+/** A conflict is a change to the same lines on both sides, or to a file that is not text on every side. */
 async function mergeFile(
   git: Git,
   scratch: string,
-  [base, ours, theirs]: (Version | undefined)[],
-): Promise<Version | undefined> {
+  { base, ours, theirs }: Sides,
+): Promise<Version | undefined | 'conflict'> {
+  if (isDeepStrictEqual(ours, base) || isDeepStrictEqual(ours, theirs)) return theirs
   if (!base || !ours || !theirs || ![base, ours, theirs].every(({ mode }) => mode.startsWith('100')))
-    return undefined
+    return 'conflict'
   const paths = await Promise.all(
     [ours, base, theirs].map(async ({ id }, index) => {
       const path = join(scratch, `side-${index}`)
@@ -26,71 +41,71 @@ async function mergeFile(
     }),
   )
   const merged = await git(['merge-file', '--stdout', ...paths]).catch(() => undefined)
-  return (
-    merged && {
-      mode: (ours.mode === base.mode ? theirs : ours).mode,
-      id: line(await git(['hash-object', '-w', '--stdin'], merged)),
-    }
+  if (!merged) return 'conflict'
+  return {
+    mode: (ours.mode === base.mode ? theirs : ours).mode,
+    id: line(await git(['hash-object', '-w', '--stdin'], merged)),
+  }
+}
+
+/** The three sides of each file that the patch changes. */
+async function readSides(scratch: string, folder: string, patch: Buffer, originals: Buffer) {
+  const patched = hostGit(scratch, folder, 'theirs')
+  const apply = (bytes: Buffer) => patched(['apply', '--whitespace=nowarn', '--cached'], bytes)
+  if (originals.length > 0) await apply(originals)
+  const base = await readIndex(patched)
+  await apply(patch)
+  const theirs = await readIndex(patched)
+  const names = [...new Set([...base.keys(), ...theirs.keys()])]
+    .filter((name) => !isDeepStrictEqual(base.get(name), theirs.get(name)))
+    .sort()
+
+  const present = hostGit(scratch, folder, 'ours')
+  await present(['update-index', '--add', '-z', '--stdin'], joinNames(await findFiles(folder, names)))
+  const ours = await readIndex(present)
+  return new Map<string, Sides>(
+    names.map((name) => [name, { base: base.get(name), ours: ours.get(name), theirs: theirs.get(name) }]),
   )
 }
 
-/** Merges, in the index, the files that both sides changed. Returns the names of those that conflict. */
-async function mergeIndex(git: Git, scratch: string): Promise<string[]> {
-  const unmerged = new Map<string, (Version | undefined)[]>()
-  for (const entry of splitNames(await git(['ls-files', '--unmerged', '-z']))) {
-    const [, mode = '', id = '', stage, name = ''] = /^(\d+) (\w+) (\d)\t(.*)$/s.exec(entry) ?? []
-    const versions = unmerged.get(name) ?? []
-    versions[Number(stage) - 1] = { mode, id }
-    unmerged.set(name, versions)
-  }
-  const conflicts: string[] = []
-  for (const [name, versions] of unmerged) {
-    const merged = await mergeFile(git, scratch, versions)
-    if (merged)
-      await git(['update-index', '-z', '--index-info'], joinNames([`${merged.mode} ${merged.id}\t${name}`]))
-    else conflicts.push(readableName(name))
-  }
-  return conflicts
-}
+const conflict = (names: string[], detail: string): ApplyResult => ({
+  status: 'conflict',
+  files: names.map(readableName),
+  detail,
+})
 
 /**
  * A three-way merge of the patch into the user's folder: all of it, or none. Matching by context alone
  * could land a change in the wrong place, or twice. `originals` creates the files as they were at launch.
- * The user's index and history are left alone.
+ * The user's index and history are left alone, and git refuses a patch that names a path in a .git.
  */
 export async function applyPatch(folder: string, patch: Buffer, originals: Buffer): Promise<ApplyResult> {
   await using scratch = await temporaryGitDir()
   const git = hostGit(scratch.path, folder)
-  const apply = (bytes: Buffer, ...options: string[]) =>
-    git(['apply', '--whitespace=nowarn', ...options], bytes)
-  const tree = async () => line(await git(['write-tree']))
+  const changed = await readSides(scratch.path, folder, patch, originals)
+  const files = [...changed.keys()].map(readableName)
 
-  if (originals.length > 0) await apply(originals, '--cached')
-  const base = await tree()
-  await apply(patch, '--cached')
-  const theirs = await tree()
-  const names = splitNames(await git(['diff-tree', '-r', '--name-only', '-z', base, theirs]))
-  const files = names.map(readableName)
-  try {
-    await git(['read-tree', base])
-    await git(['update-index', '--force-remove', '-z', '--stdin'], joinNames(names))
-    await git(
-      ['update-index', '--add', '--replace', '-z', '--stdin'],
-      joinNames(await expand(folder, names, async () => [])),
-    )
-    const ours = await tree()
-    await git(['read-tree', '-i', '-m', '--aggressive', base, ours, theirs])
-    const conflicts = await mergeIndex(git, scratch.path)
-    if (conflicts.length > 0)
-      return { status: 'conflict', files: conflicts, detail: 'Changed there since the run began' }
-
-    const change = await git([...PATCH, ours])
-    if (change.length === 0) return { status: 'already-applied', files }
-    await apply(change)
-    return { status: 'applied', files }
-  } catch (error) {
-    if (!(error instanceof GitError)) throw error
-    // Such as a folder where the patch has a file.
-    return { status: 'conflict', files: [], detail: error.message }
+  const conflicts: string[] = []
+  const removed: string[] = []
+  const written = new Map<string, Version>()
+  for (const [name, sides] of changed) {
+    const merged = await mergeFile(git, scratch.path, sides)
+    if (isDeepStrictEqual(merged, sides.ours)) continue
+    if (merged === 'conflict') conflicts.push(name)
+    else if (merged) written.set(name, merged)
+    else removed.push(name)
   }
+  if (conflicts.length > 0) return conflict(conflicts, 'Changed there since the run began')
+  if (written.size + removed.length === 0) return { status: 'already-applied', files }
+
+  const changes = { written: [...written.keys()], removed }
+  const obstacles = await findObstacles(folder, changes)
+  if (obstacles.length > 0) return conflict(obstacles, 'In the way of a file or folder that the patch makes')
+
+  const contents = join(scratch.path, 'merged')
+  const entries = [...written].map(([name, { mode, id }]) => `${mode} ${id}\t${name}`)
+  await git(['update-index', '-z', '--index-info'], joinNames(entries))
+  await git(['checkout-index', '--all', `--prefix=${contents}/`])
+  await replaceFiles(folder, contents, changes)
+  return { status: 'applied', files }
 }

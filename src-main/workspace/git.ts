@@ -1,41 +1,12 @@
-import { execFile } from 'node:child_process'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { devNull } from 'node:os'
-import { join } from 'node:path'
-import { errorCode } from '../store/files.ts'
-
-const LARGEST_OUTPUT = 64 << 20
-
-export class GitError extends Error {
-  readonly exitCode: unknown
-
-  constructor(message: string, exitCode: unknown) {
-    super(message)
-    this.exitCode = exitCode
-  }
-}
+import { join, sep } from 'node:path'
+import { runProgram } from './host-program.ts'
 
 export type Git = (args: string[], input?: string | Buffer) => Promise<Buffer>
 
 function gitWith(cwd: string, env: NodeJS.ProcessEnv): Git {
-  return (args, input) =>
-    new Promise((resolve, reject) => {
-      const options = { cwd, env, encoding: 'buffer', maxBuffer: LARGEST_OUTPUT } as const
-      const child = execFile(
-        'git',
-        ['-c', 'core.fsmonitor=false', ...args],
-        options,
-        (error, stdout, stderr) => {
-          if (!error) return resolve(stdout)
-          const cause = {
-            ENOENT: 'git is not installed, or not on the PATH',
-            ERR_CHILD_PROCESS_STDIO_MAXBUFFER: 'the patch or the list of files is larger than 64 MiB',
-          }[errorCode(error) ?? '']
-          reject(new GitError(cause ?? (stderr.toString().trim() || error.message), error.code))
-        },
-      )
-      child.stdin?.on('error', () => {}).end(input)
-    })
+  return (args, input) => runProgram('git', ['-c', 'core.fsmonitor=false', ...args], { cwd, env, input })
 }
 
 /** Git as the user has set it up, for reading their repository. Only commands that write nothing go through it. */
@@ -77,6 +48,8 @@ export const splitNames = (output: Buffer): string[] => output.toString('latin1'
 export const joinNames = (names: string[]): Buffer =>
   Buffer.from(names.map((name) => `${name}\0`).join(''), 'latin1')
 export const readableName = (name: string): string => Buffer.from(name, 'latin1').toString()
+export const pathOf = (folder: string, name: string): Buffer =>
+  Buffer.concat([Buffer.from(folder + sep), Buffer.from(name, 'latin1')])
 
 const CONFIG = `[core]
 repositoryformatversion = 0
@@ -94,7 +67,7 @@ const ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n'
 /** Lays out a git directory, which saves `git init` and `git clone` a process each. */
 export async function createGitDir(
   path: string,
-  from?: { gitDir: string; commit: string; ignored: string[] },
+  from?: { gitDir: string; commit: string; inheritedIgnores: string[]; ignored: string[] },
 ) {
   await Promise.all(
     ['objects/info', 'refs/heads', 'info'].map((dir) => mkdir(join(path, dir), { recursive: true })),
@@ -107,7 +80,7 @@ export async function createGitDir(
   if (from) {
     files['objects/info/alternates'] = `${join(from.gitDir, 'objects')}\n`
     files['refs/heads/main'] = `${from.commit}\n`
-    files['info/exclude'] = `${from.ignored.join('\n')}\n`
+    files['info/exclude'] = `${[...from.inheritedIgnores, ...from.ignored].join('\n')}\n`
   }
   await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(path, name), text)))
 }

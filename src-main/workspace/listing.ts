@@ -3,7 +3,9 @@ import { lstat, realpath, stat } from 'node:fs/promises'
 import { basename, join, relative, sep } from 'node:path'
 import { InputError } from '../../src-shared/errors.ts'
 import { ifMissing } from '../store/files.ts'
-import { type Git, hostGit, readableName, splitNames, usersGit } from './git.ts'
+import { hostGit, pathOf, readableName, splitNames, usersGit } from './git.ts'
+import { inheritedIgnores } from './inherited-ignores.ts'
+import { standsAlone } from './monorepo.ts'
 import { temporaryGitDir } from './scratch.ts'
 
 /** Left out of snapshots and patches even where no .gitignore says so. */
@@ -52,9 +54,7 @@ export async function requireFolder(path: string): Promise<string> {
 export async function expand(folder: string, names: string[], list: (nested: string) => Promise<string[]>) {
   const files: string[] = []
   const visit = async (name: string) => {
-    const found = await lstat(Buffer.concat([Buffer.from(folder + sep), Buffer.from(name, 'latin1')])).catch(
-      ifMissing,
-    )
+    const found = await lstat(pathOf(folder, name)).catch(ifMissing)
     if (found?.isFile() || found?.isSymbolicLink()) return void files.push(name)
     const nested = join(folder, readableName(name))
     if (!found?.isDirectory() || !existsSync(join(nested, '.git'))) return
@@ -76,7 +76,7 @@ export async function listUntrusted(folder: string): Promise<string[]> {
   )
 }
 
-export interface Listing {
+interface Listing {
   /** In the form of `splitNames`. */
   files: string[]
   dependencies: string[]
@@ -84,23 +84,55 @@ export interface Listing {
   envFiles: string[]
 }
 
-/** A folder that its enclosing repository ignores is a plain folder. */
-async function isInRepository(git: Git): Promise<boolean> {
-  const prefix = await git(['rev-parse', '--show-prefix']).catch(() => undefined)
-  if (!prefix) return false
-  return (
-    prefix.toString().trim() === '' ||
-    git(['check-ignore', '-q', '.']).then(
-      () => false,
-      () => true,
-    )
+export interface WorkspaceListing extends Listing {
+  /** The workspace's path in its repository. */
+  prefix: string
+  inheritedIgnores: string[]
+}
+
+const isIgnored = (folder: string, path: string): Promise<boolean> =>
+  usersGit(folder)(['check-ignore', '-q', path]).then(
+    () => true,
+    () => false,
   )
+
+/** The folders from the top of its repository down to it. Undefined for a plain folder, or one that is ignored. */
+async function placeInRepository(folder: string): Promise<string[] | undefined> {
+  const prefix = await usersGit(folder)(['rev-parse', '--show-prefix']).catch(() => undefined)
+  const folders = prefix?.toString().split('/').slice(0, -1)
+  return folders?.length && (await isIgnored(folder, '.')) ? undefined : folders
+}
+
+/** Dependency folders up to `depth` levels above, where a monorepo's package manager hoists them. */
+async function findHoisted(folder: string, depth: number): Promise<string[]> {
+  const hoisted: string[] = []
+  for (let level = 1; level <= depth; level++) {
+    for (const name of DEPENDENCY_FOLDERS) {
+      const path = '../'.repeat(level) + name
+      if (!existsSync(join(folder, path)) || isWithin(join(folder, path), folder)) continue
+      if (name === 'node_modules' && (await standsAlone(folder, join(folder, path, '..')))) continue
+      if (ALWAYS_IGNORED.includes(name) || (await isIgnored(folder, path))) hoisted.push(path)
+    }
+  }
+  return hoisted
 }
 
 /** What a snapshot of the user's folder holds: tracked and untracked files as they are now, but no ignored ones. */
-export async function listWorkspace(folder: string, without: string[] = []): Promise<Listing> {
+export async function listWorkspace(folder: string, without: string[] = []): Promise<WorkspaceListing> {
+  const place = await placeInRepository(folder)
+  const listing = await listFolder(folder, place !== undefined, without)
+  if (!place) return { ...listing, prefix: '', inheritedIgnores: [] }
+  return {
+    ...listing,
+    dependencies: [...listing.dependencies, ...(await findHoisted(folder, place.length))],
+    prefix: place.join('/'),
+    inheritedIgnores: await inheritedIgnores(folder, place),
+  }
+}
+
+async function listFolder(folder: string, inRepository: boolean, without: string[]): Promise<Listing> {
   await using empty = await temporaryGitDir()
-  const git = (await isInRepository(usersGit(folder))) ? usersGit(folder) : hostGit(empty.path, folder)
+  const git = inRepository ? usersGit(folder) : hostGit(empty.path, folder)
   const skipped = without.filter((path) => path !== folder && isWithin(folder, path))
   const args = untrackedArgs([...ALWAYS_IGNORED, ...skipped.map((path) => anchored(relative(folder, path)))])
   const [present, ignored] = await Promise.all([
@@ -121,7 +153,7 @@ export async function listWorkspace(folder: string, without: string[] = []): Pro
   )
   const envFiles = others.filter((path) => basename(path).startsWith('.env'))
   const files = await expand(folder, names, async (nested) => {
-    const inner = await listWorkspace(nested, without)
+    const inner = await listFolder(nested, (await placeInRepository(nested)) !== undefined, without)
     const rebase = (path: string) => relative(folder, join(nested, path))
     dependencies.push(...inner.dependencies.map(rebase))
     envFiles.push(...inner.envFiles.map(rebase))

@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process'
 import { readdir, readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { promisify } from 'node:util'
 import { processStatus } from '../store/process-identity.ts'
+import { runProgram } from './host-program.ts'
 
 /** Descendants inherit this variable, which finds those that have left the process group. */
 export const TAG_VARIABLE = 'TREELINE_PROCESS'
@@ -25,13 +24,14 @@ async function findOnLinux(tag: string, group: number | undefined): Promise<numb
 }
 
 async function findWithPs(tag: string, group: number | undefined): Promise<number[]> {
-  const { stdout } = await promisify(execFile)('ps', ['-axEww', '-o', 'pid=,pgid=,stat=,command='], {
-    maxBuffer: 64 << 20,
-  })
-  return stdout.split('\n').flatMap((row) => {
-    const [pid, pgid, state] = row.trim().split(/\s+/, 3)
-    return !state?.startsWith('Z') && (Number(pgid) === group || row.includes(tag)) ? [Number(pid)] : []
-  })
+  const table = await runProgram('ps', ['-axEww', '-o', 'pid=,pgid=,stat=,command='])
+  return table
+    .toString()
+    .split('\n')
+    .flatMap((row) => {
+      const [pid, pgid, state] = row.trim().split(/\s+/, 3)
+      return !state?.startsWith('Z') && (Number(pgid) === group || row.includes(tag)) ? [Number(pid)] : []
+    })
 }
 
 export function kill(pid: number): void {

@@ -1,11 +1,10 @@
-import { execFile } from 'node:child_process'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { promisify } from 'node:util'
 import { quote } from 'shell-quote'
 import { messageOf } from '../../src-shared/errors.ts'
 import { firstLine } from '../../src-shared/format.ts'
 import { Thread } from '../transport/thread.ts'
+import { runProgram } from './host-program.ts'
 import { privatePaths } from './private-paths.ts'
 import type { SandboxMethods } from './sandbox-thread.ts'
 import type { WorkingCopy } from './working-copy.ts'
@@ -37,11 +36,11 @@ export class Sandbox implements AsyncDisposable {
   static async open(policy: SandboxPolicy): Promise<Sandbox | { unavailable: string }> {
     const sandbox = new Sandbox(policy)
     try {
-      await promisify(execFile)('sh', ['-c', await sandbox.#wrap('true', [], [])])
+      await runProgram('sh', ['-c', await sandbox.#wrap('true', [], [])])
       return sandbox
     } catch (error) {
       await sandbox[Symbol.asyncDispose]()
-      return { unavailable: firstLine((error as { stderr?: string }).stderr || messageOf(error), 200) }
+      return { unavailable: firstLine(messageOf(error), 200) }
     }
   }
 
@@ -53,7 +52,7 @@ export class Sandbox implements AsyncDisposable {
     // The sandbox has a loopback of its own; the host's is reached only through the proxy.
     if (hosts.some((host) => LOOPBACK_HOST.test(host))) prelude.push('unset NO_PROXY no_proxy')
     const { gitDir, envFiles } = copy.snapshot
-    return `exec ${await this.#wrap(`${prelude.join('; ')}; ${command}`, [copy.path, copy.temp], [gitDir], envFiles)}`
+    return `exec ${await this.#wrap(`${prelude.join('; ')}; ${command}`, [copy.top, copy.temp], [gitDir], envFiles)}`
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,8 +1,8 @@
-import { mkdir, realpath } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { realpath } from 'node:fs/promises'
+import { join } from 'node:path'
+import { type Dependencies, storeDependencies } from './dependencies.ts'
 import { createGitDir, hostGit, joinNames, line } from './git.ts'
-import { ALWAYS_IGNORED, anchored, type Listing, listWorkspace } from './listing.ts'
-import { copyTree } from './scratch.ts'
+import { ALWAYS_IGNORED, anchored, listWorkspace, type WorkspaceListing } from './listing.ts'
 
 /** The workspace as it was at launch. It shares nothing with the user's repository. */
 export interface Snapshot {
@@ -11,23 +11,24 @@ export interface Snapshot {
   gitDir: string
   tree: string
   commit: string
-  /** Folders such as node_modules, which are copied beside the files and never enter a patch. */
-  dependencies: string[]
+  /** The workspace's path in its repository. Each copy lies as deep. */
+  prefix: string
+  /** Copied beside the files. They never enter a patch. */
+  dependencies: Dependencies
+  /** Rules from outside the workspace, which its own .gitignore files outrank. */
+  inheritedIgnores: string[]
+  /** Rules that outrank any .gitignore. */
   ignored: string[]
   envFiles: string[]
 }
 
-const NO_FILES: Listing = { files: [], dependencies: [], envFiles: [] }
-
-export async function copyDependencies(dependencies: string[], from: string, to: string): Promise<void> {
-  for (const path of dependencies) {
-    await mkdir(dirname(join(to, path)), { recursive: true })
-    await copyTree(join(from, path), join(to, path))
-  }
+const NO_FILES: WorkspaceListing = {
+  files: [],
+  dependencies: [],
+  envFiles: [],
+  prefix: '',
+  inheritedIgnores: [],
 }
-
-export const dependencyStore = (snapshot: Pick<Snapshot, 'root'>): string =>
-  join(snapshot.root, 'dependencies')
 
 /** With no `source`, the snapshot is empty. Paths in `without` are left out, should they lie inside the source. */
 export async function takeSnapshot(
@@ -39,12 +40,13 @@ export async function takeSnapshot(
   const root = await realpath(into)
   const gitDir = join(root, 'base.git')
   const folder = source ?? root
-  const { files, dependencies, envFiles } = source ? await listWorkspace(source, without) : NO_FILES
+  const { files, dependencies, envFiles, prefix, inheritedIgnores } = source
+    ? await listWorkspace(source, without)
+    : NO_FILES
   const git = hostGit(gitDir, folder)
   // Counting every file as big sends them all into one pack, in place of a file each.
   const onePack = ['-c', 'core.bigFileThreshold=1', '-c', 'pack.compression=1']
   await git([...onePack, 'update-index', '--add', '--remove', '--replace', '-z', '--stdin'], joinNames(files))
-  await copyDependencies(dependencies, folder, dependencyStore({ root }))
   const tree = line(await git(['write-tree']))
   const commit = line(await git(['commit-tree', '-m', 'The workspace at launch', tree]))
   return {
@@ -52,7 +54,9 @@ export async function takeSnapshot(
     gitDir,
     tree,
     commit,
-    dependencies,
+    prefix,
+    dependencies: await storeDependencies(dependencies, folder, join(root, 'dependencies', prefix)),
+    inheritedIgnores,
     ignored: [...ALWAYS_IGNORED, ...dependencies.map(anchored)],
     envFiles: envFiles.map((path) => join(folder, path)),
   }

@@ -1,19 +1,11 @@
 import { copyFile, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import {
-  createGitDir,
-  EMPTY_TREE,
-  type Git,
-  GitError,
-  hostGit,
-  joinNames,
-  line,
-  PATCH,
-  splitNames,
-} from './git.ts'
+import { copyDependencies } from './dependencies.ts'
+import { createGitDir, EMPTY_TREE, type Git, hostGit, joinNames, line, PATCH, splitNames } from './git.ts'
+import { ProgramError } from './host-program.ts'
 import { expand, listUntrusted, untrackedArgs } from './listing.ts'
 import { removeTree } from './scratch.ts'
-import { copyDependencies, dependencyStore, type Snapshot } from './snapshot.ts'
+import type { Snapshot } from './snapshot.ts'
 
 interface Change {
   /** In the form of `splitNames`. */
@@ -38,6 +30,8 @@ export interface Diff {
  */
 export class WorkingCopy implements AsyncDisposable {
   readonly snapshot: Snapshot
+  /** Stands in for the top of the user's repository, and holds any dependency folders from above the workspace. */
+  readonly top: string
   readonly path: string
   readonly temp: string
   readonly git: Git
@@ -46,7 +40,8 @@ export class WorkingCopy implements AsyncDisposable {
   private constructor(snapshot: Snapshot, name: string) {
     this.snapshot = snapshot
     this.#root = join(snapshot.root, name)
-    this.path = join(this.#root, 'work')
+    this.top = join(this.#root, 'work')
+    this.path = join(this.top, snapshot.prefix)
     this.temp = join(this.#root, 'tmp')
     this.git = hostGit(join(this.#root, 'host.git'), this.path)
   }
@@ -70,7 +65,7 @@ export class WorkingCopy implements AsyncDisposable {
     await this.git(['-c', 'checkout.workers=0', 'read-tree', '--reset', '-u', snapshot.tree])
     await copyFile(join(hostDir, 'index'), join(ownDir, 'index'))
     // Dependencies go first: a patch may put a link where their parent folder was, and git will not write through it.
-    await copyDependencies(snapshot.dependencies, dependencyStore(snapshot), this.path)
+    await copyDependencies(snapshot.dependencies, this.path)
     if (patch?.length) await this.git(['apply', '--whitespace=nowarn'], patch)
   }
 
@@ -124,7 +119,7 @@ export class WorkingCopy implements AsyncDisposable {
   async search(pattern: string, glob: string | undefined): Promise<string> {
     const args = ['grep', '--untracked', '-I', '-n', '-E', '-e', pattern, '--', ...(glob ? [glob] : [])]
     return this.git(args).then(line, (error) => {
-      if (error instanceof GitError && error.exitCode === 1) return ''
+      if (error instanceof ProgramError && error.exitCode === 1) return ''
       throw error
     })
   }

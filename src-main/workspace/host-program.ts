@@ -1,0 +1,52 @@
+import { spawn } from 'node:child_process'
+
+const LARGEST_OUTPUT = 64 << 20
+
+export class ProgramError extends Error {
+  readonly exitCode: number | null
+
+  constructor(message: string, exitCode: number | null = null) {
+    super(message)
+    this.exitCode = exitCode
+  }
+}
+
+interface Options {
+  cwd?: string
+  env?: NodeJS.ProcessEnv
+  input?: string | Buffer
+}
+
+/**
+ * Runs one of Treeline's own tools, and resolves to its standard output. It gets a process group of
+ * its own: Ctrl-C goes to the terminal's whole group, and a cancelled run still has patches to capture.
+ */
+export function runProgram(program: string, args: string[], { cwd, env, input }: Options = {}) {
+  return new Promise<Buffer>((resolve, reject) => {
+    const child = spawn(program, args, { cwd, env, detached: true })
+    const stdout: Buffer[] = []
+    let size = 0
+    let stderr = ''
+    child.on('error', (error: NodeJS.ErrnoException) =>
+      reject(
+        error.code === 'ENOENT' ? new ProgramError(`${program} is not installed, or not on the PATH`) : error,
+      ),
+    )
+    child.stdout.on('data', (chunk: Buffer) => {
+      size += chunk.length
+      if (size > LARGEST_OUTPUT) child.kill('SIGKILL')
+      else stdout.push(chunk)
+    })
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      stderr += text
+    })
+    child.on('close', (code, signal) => {
+      if (size > LARGEST_OUTPUT)
+        reject(new ProgramError('the patch or the list of files is larger than 64 MiB'))
+      else if (code === 0) resolve(Buffer.concat(stdout))
+      else
+        reject(new ProgramError(stderr.trim() || `${program} ended with ${signal ?? `exit ${code}`}`, code))
+    })
+    child.stdin.on('error', () => {}).end(input)
+  })
+}
