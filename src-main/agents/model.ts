@@ -88,15 +88,17 @@ class Conversation {
     const { log } = this.#session
     const content: ToolResultPart[] = []
     let result: string | undefined
+    let anyFailed = false
     for (const { id, name, input } of calls) {
       const call = log.nextId()
       await log.commit({ type: 'tool.started', call, name, input: log.value(JSON.stringify(input ?? null)) })
-      const output = await this.#runTool(name, input, signal).catch(
+      const output: ToolOutput = await this.#runTool(name, input, anyFailed, signal).catch(
         (error): ToolOutput => ({ text: messageOf(error), failed: true }),
       )
       // The model must not see a key that a file happened to hold, and so must not repeat it.
       const value = log.journal.redactor.text(output.text)
       const failed = output.failed ?? false
+      anyFailed ||= failed
       log.append({ type: 'tool.ended', call, failed, output: log.value(value) })
       content.push({
         type: 'tool-result',
@@ -110,8 +112,17 @@ class Conversation {
     return result
   }
 
-  async #runTool(name: string, input: unknown, signal: AbortSignal): Promise<ToolOutput> {
+  async #runTool(
+    name: string,
+    input: unknown,
+    followsFailure: boolean,
+    signal: AbortSignal,
+  ): Promise<ToolOutput> {
     signal.throwIfAborted()
+    if (name === 'submit_result' && followsFailure)
+      throw new Error(
+        'Not submitted: an earlier call in this turn failed. Read its result before you finish.',
+      )
     const tool = this.#role.tools.find((candidate) => candidate.name === name)
     if (!tool) throw new Error(`There is no tool named ${name}`)
     return tool.run(input, this.#session, signal)

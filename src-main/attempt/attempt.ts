@@ -6,6 +6,7 @@ import type { Agent, Folder, Session } from '../agents/agent.ts'
 import { restoreProtected } from '../workspace/protection.ts'
 import { type Diff, WorkingCopy } from '../workspace/working-copy.ts'
 import { type CheckResult, runCheck } from './check.ts'
+import { whyRejected } from './rejection.ts'
 import { type Approve, folderOf, type Site } from './site.ts'
 
 export type Settlement = Pick<EventOf<'node.settled'>, 'ending' | 'verdict' | 'score' | 'reason' | 'result'>
@@ -162,12 +163,13 @@ export class Attempt {
         signal,
       )
     }
-    const { passed, detail, score, output } = await run()
+    const checked = await run()
+    const { passed, score, output } = checked
     const patch = diff && restored.length > 0 ? this.#store(diff) : undefined
-    log.append({ type: 'check.ended', passed, detail, score, output: log.value(output), restored, patch })
+    log.append({ type: 'check.ended', ...checked, output: log.value(output), restored, patch })
     return passed
       ? { verdict: 'delivered', score }
-      : { verdict: 'rejected', score, reason: `Its check did not pass (${detail})` }
+      : { verdict: 'rejected', score, reason: whyRejected(checked, restored) }
   }
 
   /** The person wrote a command worker's command themselves; only a model's work needs their approval. */

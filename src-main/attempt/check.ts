@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { TimedOut, untilAborted, withTimeout } from '../../src-shared/abort.ts'
 import { messageOf } from '../../src-shared/errors.ts'
+import { firstLine } from '../../src-shared/format.ts'
 import type { CheckContext, CheckFunction } from '../../src-shared/run/functions.ts'
 import { parseDuration } from '../../src-shared/run/quantities.ts'
 import type { Folder } from '../agents/agent.ts'
@@ -12,6 +13,7 @@ import { folderOf, type Site } from './site.ts'
 export interface CheckResult {
   passed: boolean
   detail: string
+  notFound?: string
   score?: number
   output: string
 }
@@ -23,7 +25,7 @@ export interface Candidate {
   patch: Buffer | undefined
   result: unknown
   resultText: string | undefined
-  log?: NodeLog
+  log: NodeLog
 }
 
 const OUTPUT_LIMIT = 2_000_000
@@ -40,6 +42,16 @@ function scoreIn(stdout: string): number | undefined {
   return Number.isFinite(score) ? score : undefined
 }
 
+/** The shell exits with 127 for a command that it cannot find, and 126 for one that it cannot run. */
+function notFoundIn(output: BoundedText, code: number | null): string | undefined {
+  if (code !== 126 && code !== 127) return undefined
+  const lines = output.toString().trim().split('\n')
+  const complaint = lines.findLast((line) =>
+    /not found|no such file|permission denied|cannot execute/i.test(line),
+  )
+  return firstLine(complaint ?? lines.at(-1) ?? '', 200)
+}
+
 async function runCommand(
   command: string,
   folder: Folder,
@@ -52,8 +64,8 @@ async function runCommand(
     output.add(text)
     if (stream === 'stdout') stdout.add(text)
   }
-  const { ok, detail } = await folder.run({ command, input, signal, onOutput })
-  return { passed: ok, detail, score: scoreIn(stdout.toString()) }
+  const { ok, code, detail } = await folder.run({ command, input, signal, onOutput })
+  return { passed: ok, detail, notFound: notFoundIn(output, code), score: scoreIn(stdout.toString()) }
 }
 
 async function runFunction(

@@ -23,7 +23,7 @@ export interface Site {
 /** Resolves if the person allows it, and rejects if not. */
 export type Approve = (request: string, signal: AbortSignal) => Promise<void>
 
-export function folderOf(site: Site, copy: WorkingCopy, log?: NodeLog): Folder {
+export function folderOf(site: Site, copy: WorkingCopy, log: NodeLog): Folder {
   return {
     path: copy.path,
     hasNetwork: site.hasNetwork,
@@ -31,7 +31,7 @@ export function folderOf(site: Site, copy: WorkingCopy, log?: NodeLog): Folder {
     run: (command) =>
       runShell(copy, site.sandbox, {
         ...command,
-        onStart: (started) => log?.append({ type: 'process.started', ...started }),
+        onStart: (started) => log.append({ type: 'process.started', ...started }),
       }),
   }
 }

@@ -1,5 +1,5 @@
 import { formatClock, plural, shorten } from '../../src-shared/format.ts'
-import type { EventType, RunEvent } from '../../src-shared/run/events.ts'
+import type { EventOf, EventType, RunEvent } from '../../src-shared/run/events.ts'
 import { hasSpend } from '../../src-shared/run/usage.ts'
 import { TYPE_CODES } from '../../src-shared/view/fold.ts'
 import { Moment } from '../../src-shared/view/moment.ts'
@@ -20,8 +20,15 @@ const REPORTED: EventType[] = [
 const REPORTED_CODES = new Set(REPORTED.map((type) => TYPE_CODES[type]))
 const CLEAR_LINE = '\r\x1b[K'
 
+function describeBase({ passed, detail, notFound }: EventOf<'base.checked'>): string | undefined {
+  if (passed) return paint('yellow', BASE_PASSES)
+  if (notFound === undefined) return undefined
+  const cause = oneLine(notFound) || detail
+  return paint('yellow', `With no patch, the check's command was not found or cannot be run: ${cause}`)
+}
+
 function describe(event: RunEvent, moment: Moment): string | undefined {
-  if (event.type === 'base.checked') return event.passed ? paint('yellow', BASE_PASSES) : undefined
+  if (event.type === 'base.checked') return describeBase(event)
   const { view } = moment
   const node = moment.node(view.events.columns.node[event.seq - 1] ?? 0)
   const name = oneLine(node.label)
@@ -44,7 +51,7 @@ function describe(event: RunEvent, moment: Moment): string | undefined {
         ? `↺ ${name}: restored before the check: ${brief(event.restored.join(', '))}`
         : undefined
     case 'node.settled':
-      return `${mark(standingOf(node))} ${name} ${standingOf(node)}${node.reason ? `. ${brief(node.reason)}` : ''}`
+      return `${mark(standingOf(node))} ${name} ${standingOf(node)}${node.reason ? `. ${shorten(oneLine(node.reason), 400)}` : ''}`
   }
 }
 

@@ -12,7 +12,7 @@ export const isInteractive = Boolean(process.stdin.isTTY && process.stderr.isTTY
 
 const REFRESH_MS = 50
 
-/** Resolves to the person's answer, or to nothing if the signal aborts first. */
+/** Resolves to the person's answer, or to nothing if they press Ctrl-D or the signal aborts first. */
 async function prompt(
   { from, text, choices }: QuestionState,
   signal: AbortSignal,
@@ -20,11 +20,12 @@ async function prompt(
   const reader = createInterface({ input: process.stdin, output: process.stderr })
   // While it reads, readline takes Ctrl-C for itself.
   reader.on('SIGINT', () => process.emit('SIGINT'))
+  const closed = new Promise<never>((_, reject) => reader.once('close', reject))
   const menu = choices.map((choice, index) => `  ${index + 1}. ${oneLine(choice)}\n`).join('')
   process.stderr.write(`\n${paint('bold', `${oneLine(from)}: ${plain(text)}`)}\n${menu}`)
   try {
     let typed = ''
-    while (!typed) typed = (await reader.question('> ', { signal })).trim()
+    while (!typed) typed = (await Promise.race([reader.question('> ', { signal }), closed])).trim()
     return choices.includes(typed) ? typed : (choices[Number(typed) - 1] ?? typed)
   } catch {
     return undefined
@@ -47,18 +48,23 @@ export async function watch(service: Service, run: OpenRun, { standIn = false } 
       })
       .catch((error) => progress.print(oneLine(messageOf(error))))
 
+  const sayHowToAnswer = (question: string) =>
+    progress.print(`      To answer it: treeline answer ${oneLine(`${run.manifest.id} ${question}`)} ANSWER`)
+
   const put = (question: QuestionState) => {
     const { id, choices } = question
     seen.add(id)
     if (isInteractive) {
       progress.clearStatus()
-      asking = { id, controller: new AbortController() }
-      void prompt(question, asking.controller.signal).then(async (text) => {
+      const controller = new AbortController()
+      asking = { id, controller }
+      void prompt(question, controller.signal).then(async (text) => {
         asking = undefined
         if (text) await answer(id, text, 'person')
+        else if (!controller.signal.aborted) sayHowToAnswer(id)
       })
     } else if (standIn) void answer(id, choices[0] ?? 'Yes', 'script')
-    else progress.print(`      To answer it: treeline answer ${oneLine(`${run.manifest.id} ${id}`)} ANSWER`)
+    else sayHowToAnswer(id)
   }
 
   for (let live = true; live; ) {

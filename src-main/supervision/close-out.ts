@@ -3,7 +3,7 @@ import { NOTHING } from '../../src-shared/run/budget.ts'
 import { UNKNOWN_USAGE } from '../../src-shared/run/usage.ts'
 import { TYPE_CODES } from '../../src-shared/view/fold.ts'
 import { cell } from '../../src-shared/view/table.ts'
-import { NEVER, SpanKind } from '../../src-shared/view/view.ts'
+import { NEVER, NO_NODE, SpanKind } from '../../src-shared/view/view.ts'
 import { Journal } from '../store/journal.ts'
 import { readEvents } from '../store/journal-reader.ts'
 import { acquireLock } from '../store/lock.ts'
@@ -24,8 +24,10 @@ export async function closeOut(dir: string): Promise<void> {
   const { type, node } = view.events.columns
   const leftovers: number[] = []
   for (let row = 0; row < view.events.rows; row++) {
-    if (type[row] === TYPE_CODES['process.started'] && view.nodes[cell(node, row)]?.settled === NEVER)
-      leftovers.push(row + 1)
+    if (type[row] !== TYPE_CODES['process.started']) continue
+    const { settled, parent } = cell(view.nodes, cell(node, row))
+    // The base check is journaled under the supervisor, and can outlast it.
+    if (settled === NEVER || parent === NO_NODE) leftovers.push(row + 1)
   }
   for (const event of (await readEvents(dir, view, leftovers)).values()) {
     if (event.type === 'process.started') await endProcessTree(event.tag)

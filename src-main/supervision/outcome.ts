@@ -54,7 +54,8 @@ export function decide(
     return { outcome: 'delivered', winner: winner.id, reason }
   }
   const unchecked = best(withVerdict('unchecked'), (node) => Number(node.patch !== undefined))
-  if (unchecked && !cutShort) {
+  // The deadline takes nothing from a worker that finished in time. A cancel calls off the whole run.
+  if (unchecked && cutShort?.outcome !== 'cancelled') {
     return {
       outcome: 'unchecked',
       winner: unchecked.id,

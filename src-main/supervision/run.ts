@@ -1,9 +1,8 @@
 import { firstLine } from '../../src-shared/format.ts'
 import { FORMAT_VERSION, type Manifest } from '../../src-shared/run/manifest.ts'
 import { parseDuration } from '../../src-shared/run/quantities.ts'
-import type { Spec } from '../../src-shared/run/spec.ts'
+import { ROOT, type Spec } from '../../src-shared/run/spec.ts'
 import { Cancelled } from '../attempt/attempt.ts'
-import { runCheck } from '../attempt/check.ts'
 import type { Site } from '../attempt/site.ts'
 import type { Catalog } from '../models/catalog.ts'
 import type { Journal } from '../store/journal.ts'
@@ -11,6 +10,7 @@ import { Redactor } from '../store/redactor.ts'
 import { createRunDirectory, requireUnused, writeReceipt } from '../store/run-directory.ts'
 import { serveCommands } from '../transport/control.ts'
 import { removeTree } from '../workspace/scratch.ts'
+import { BaseCheck } from './base-check.ts'
 import { CommandDesk } from './command-desk.ts'
 import { decide } from './outcome.ts'
 import { prepareSite, type SiteOptions } from './prepare-site.ts'
@@ -115,8 +115,8 @@ async function conduct(
   try {
     const supervised = scope.supervise(supervisorFor(spec, scope))
     desk.open(scope)
-    await Promise.allSettled([supervised, checkBase(site, journal, scope.signal)])
-    await supervised
+    const baseCheck = new BaseCheck(site, scope.find(ROOT).log, scope.signal)
+    await supervised.finally(() => baseCheck.finish())
   } finally {
     clearTimeout(deadline)
     await desk.close()
@@ -128,12 +128,4 @@ async function conduct(
     : undefined
   await journal.commit({ type: 'run.ended', ...decide(journal.view, cutShort) })
   await writeReceipt(dir, manifest, journal)
-}
-
-/** A check that passes with no patch cannot tell a fix from any other change, and the run says so. */
-async function checkBase(site: Site, journal: Journal, signal: AbortSignal): Promise<void> {
-  if (!site.source || typeof site.check?.run !== 'string') return
-  const base = { name: 'base-check', key: 'base', patch: undefined, result: undefined, resultText: undefined }
-  const { output, ...verdict } = await runCheck(site, site.check, base, signal)
-  journal.append({ type: 'base.checked', ...verdict, output: journal.value(output) })
 }

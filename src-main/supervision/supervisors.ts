@@ -1,4 +1,4 @@
-import { modelWorkerSchema, type Spec, type WorkerSpec } from '../../src-shared/run/spec.ts'
+import { modelWorkerSchema, ROOT, type Spec, type WorkerSpec } from '../../src-shared/run/spec.ts'
 import { VERBS, type Verb, type Verbs } from '../../src-shared/run/verbs.ts'
 import type { Agent } from '../agents/agent.ts'
 import { defineTool, type Tool } from '../agents/tool.ts'
@@ -8,6 +8,10 @@ import type { Scope } from './scope.ts'
 import { NO_CLAIM } from './shares.ts'
 import type { Hire } from './staffing.ts'
 import { verbsFor } from './verbs.ts'
+
+const MOST_EMPTY_WAITS = 3
+const NOTHING_TO_AWAIT =
+  'No worker is running, so there is nothing to wait for. Call spawn_worker or submit_result.'
 
 export function supervisorFor(spec: Spec, scope: Scope): Hire {
   const verbs = verbsFor(scope, 'supervisor')
@@ -48,9 +52,29 @@ function toolFor(verb: Verb, verbs: Verbs): Tool {
   })
 }
 
-function modelSupervisor(spec: Spec, { staffing }: Scope, model: Model, verbs: Verbs): Agent {
+/** With no live worker a wait returns at once, so a model that kept waiting would spend without pause. */
+function awaitEventTool(scope: Scope, verbs: Verbs): Tool {
+  let emptyWaits = 0
+  return defineTool('await_event', VERBS.await_event, async (input, _, signal) => {
+    const news = await verbs.await_event(input, signal)
+    const isEmpty = news.events.length === 0 && !scope.find(ROOT).inbox.hasUnread
+    emptyWaits = isEmpty ? emptyWaits + 1 : 0
+    return {
+      text: JSON.stringify({ note: isEmpty ? NOTHING_TO_AWAIT : undefined, ...news }),
+      result:
+        emptyWaits >= MOST_EMPTY_WAITS
+          ? `Ended after ${emptyWaits} waits with no worker running.`
+          : undefined,
+    }
+  })
+}
+
+function modelSupervisor(spec: Spec, scope: Scope, model: Model, verbs: Verbs): Agent {
+  const { staffing } = scope
   const { modelAgent, TOOLS } = staffing.kit
-  const coordination = (Object.keys(VERBS) as Verb[]).map((verb) => toolFor(verb, verbs))
+  const coordination = (Object.keys(VERBS) as Verb[]).map((verb) =>
+    verb === 'await_event' ? awaitEventTool(scope, verbs) : toolFor(verb, verbs),
+  )
   return modelAgent({
     model,
     briefing: supervisorBriefing(spec, staffing.workerModels),

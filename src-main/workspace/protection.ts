@@ -1,18 +1,37 @@
-import { readFile } from 'node:fs/promises'
-import { join, posix } from 'node:path'
-import { isDeepStrictEqual } from 'node:util'
+import { posix } from 'node:path'
 import picomatch from 'picomatch'
-import { analyseCheck, type PackageJson } from './check-script.ts'
+import { analyseCheck } from './check-script.ts'
 import { joinNames, line, readableName } from './git.ts'
+import { restoreSettings, withHooks } from './package-settings.ts'
 import type { WorkingCopy } from './working-copy.ts'
 
 const TESTS = [
   '**/{test,tests,__tests__,__mocks__,__snapshots__,testdata}/**',
   '**/*.{test,spec}.*',
-  '**/*{_,-}{test,spec}.*',
-  '**/test{_,-}*.*',
+  '**/*_test.{go,exs,dart,cc,cpp,rb}',
+  '**/*_spec.rb',
+  '**/spec/**/*{Spec,_spec,-spec}.{js,cjs,mjs,jsx,ts,tsx,lua,cr}',
+  '**/test_*.{py,rb}',
   '**/{test,tests}.*',
   '**/{spec,rails}_helper.rb',
+]
+
+const PYTEST_NAMES = '**/*_test.py'
+const SCRIPT_TEST_NAMES = '**/{*_test,*-test,test-*}.{js,cjs,mjs,jsx,ts,tsx}'
+
+/** Source files have such names too, so these are tests only where a runner would collect them. */
+const TESTS_BY_RUNNER: Record<string, string> = {
+  pytest: PYTEST_NAMES,
+  tox: PYTEST_NAMES,
+  nox: PYTEST_NAMES,
+  node: SCRIPT_TEST_NAMES,
+  deno: SCRIPT_TEST_NAMES,
+  bun: SCRIPT_TEST_NAMES,
+}
+
+/** What an indirect check most likely ends up running, from one of its folders. */
+const USUAL_JUDGES = [
+  '{,scripts/,tools/,ci/}{check,verify,judge,run-tests,run_tests}.{js,cjs,mjs,ts,py,rb,pl,php,sh}',
 ]
 
 /** A worker may not add these either: a new one changes the judge as much as an edited one. */
@@ -33,23 +52,11 @@ const CONFIGURATION_BY_RUNNER: Record<string, string[]> = {
   pytest: ['{pyproject.toml,setup.cfg}'],
 }
 
-const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'c8', 'nyc']
-
 export interface Protection {
   /** `settings`: a package.json, of which only the check's scripts and the runner's settings are put back. */
   of(path: string, existed: boolean): 'file' | 'settings' | undefined
-  packageScripts: string[]
-}
-
-type Json = Record<string, unknown> & PackageJson
-
-function parsePackageJson(bytes: Buffer | undefined): Json | undefined {
-  try {
-    const json = JSON.parse(new TextDecoder().decode(bytes))
-    return typeof json === 'object' && json ? json : undefined
-  } catch {
-    return undefined
-  }
+  /** The scripts that are put back in this package.json. */
+  scriptsOf(path: string): string[]
 }
 
 /** `protect` adds globs or folders to the defaults, and takes away those that start with `!`. */
@@ -58,9 +65,14 @@ export async function resolveProtection(
   check: string,
   protect: string[],
 ): Promise<Protection> {
-  const manifest = source ? await readFile(join(source, 'package.json')).catch(() => undefined) : undefined
-  const script = analyseCheck(check, parsePackageJson(manifest) ?? {})
+  const script = await analyseCheck(check, source)
   const matcher = (globs: string[]) => picomatch(globs, { dot: true })
+  const below = (folders: string[], globs: string[]) => {
+    const matches = matcher(globs)
+    const starts = folders.map((folder) => (folder === '.' ? '' : `${folder}/`))
+    return (path: string) =>
+      starts.some((start) => path.startsWith(start) && matches(path.slice(start.length)))
+  }
   const given = (globs: string[]) =>
     matcher(
       globs
@@ -70,45 +82,33 @@ export async function resolveProtection(
 
   const isReleased = given(protect.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)))
   const isNamed = given(protect.filter((glob) => !glob.startsWith('!')))
-  const isTest = matcher(TESTS)
+  const folders = ['.', ...script.folders]
+  const isTest = matcher([...TESTS, ...script.tests])
+  const guesses = [
+    below(script.isIndirect ? folders : [], USUAL_JUDGES),
+    ...script.searches.flatMap(({ runner, folder }) => {
+      const names = TESTS_BY_RUNNER[runner]
+      return names ? [below([folder], [names])] : []
+    }),
+  ]
+  const isJudge = (path: string) =>
+    script.files.has(path) || (!script.subjects.has(path) && guesses.some((matches) => matches(path)))
   const forItsRunners = Object.entries(CONFIGURATION_BY_RUNNER).flatMap(([runner, globs]) =>
     script.words.has(runner) ? globs : [],
   )
-  const isConfiguration = matcher([...RUNNER_CONFIGURATION, ...forItsRunners])
+  const isConfiguration = below(folders, [...RUNNER_CONFIGURATION, ...forItsRunners])
   return {
-    packageScripts: [...script.packageScripts],
+    scriptsOf: (path) => [...withHooks('test'), ...(script.packageScripts.get(path) ?? [])],
     of(path, existed) {
       if (isReleased(path)) return undefined
       if (isNamed(path)) return 'file'
       // With no workspace, every file is the worker's own.
       if (source && isConfiguration(path)) return 'file'
       if (!existed) return undefined
-      if (isTest(path) || script.files.has(path)) return 'file'
+      if (isTest(path) || isJudge(path)) return 'file'
       return posix.basename(path) === 'package.json' ? 'settings' : undefined
     },
   }
-}
-
-/** The worker's package.json with the judge's settings as they were, or `undefined` if it left them alone. */
-function restoreSettings(
-  original: Buffer,
-  changed: Buffer | undefined,
-  packageScripts: string[],
-): Buffer | undefined {
-  const before = parsePackageJson(original) ?? {}
-  const after = parsePackageJson(changed)
-  if (!after) return original
-  const restored: Json = { ...after }
-  for (const key of RUNNER_KEYS) restored[key] = before[key]
-  if (packageScripts.length > 0 && (before.scripts || after.scripts)) {
-    restored.scripts = {
-      ...after.scripts,
-      ...Object.fromEntries(packageScripts.map((name) => [name, before.scripts?.[name]])),
-    }
-  }
-  const text = JSON.stringify(restored, null, /^[ \t]+/m.exec(original.toString())?.[0])
-  if (isDeepStrictEqual(JSON.parse(text), after)) return undefined
-  return isDeepStrictEqual(JSON.parse(text), before) ? original : Buffer.from(`${text}\n`)
 }
 
 /** Undoes, in the copy's staged state, every change to a protected file. Returns their paths. */
@@ -125,7 +125,7 @@ export async function restoreProtected(copy: WorkingCopy, protection: Protection
       const merged = restoreSettings(
         await read(oldId),
         status === 'M' ? await read(newId) : undefined,
-        protection.packageScripts,
+        protection.scriptsOf(readableName(name)),
       )
       if (!merged) continue
       id = line(await git(['hash-object', '-w', '--stdin'], merged))

@@ -18,6 +18,8 @@ export interface ShellCommand {
 
 export interface Exit {
   ok: boolean
+  /** Null if a signal ended it. */
+  code: number | null
   /** `exit 1`, or `killed by SIGSEGV`. */
   detail: string
 }
@@ -72,7 +74,7 @@ export async function runShell(
     const identity = await identify(pid)
     if (identity) request.onStart?.({ ...identity, tag })
     const [code, killedBy] = await untilAborted(exited, signal)
-    return { ok: code === 0, detail: killedBy ? `killed by ${killedBy}` : `exit ${code}` }
+    return { ok: code === 0, code, detail: killedBy ? `killed by ${killedBy}` : `exit ${code}` }
   } finally {
     kill(-pid)
     await endProcessTree(tag, pid)

@@ -45,6 +45,8 @@ const checkResult = {
   passed: z.boolean(),
   /** How it ended, in words: `exit 1`, `timed out after 10m`. */
   detail: z.string(),
+  /** On exit 126 or 127: the line of output that names the command which could not be run. */
+  notFound: z.string().optional(),
   score: z.number().optional(),
   output: valueSchema,
 }

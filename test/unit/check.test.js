@@ -112,12 +112,12 @@ describe("the check's script is protected, but never the source under test", () 
   ]
   test.each([
     ['node check.js parser.js', ['check.js']],
-    ['./run.sh src/parser.js', ['run.sh']],
+    ['./run.sh src/parser.js', ['check.js', 'run.sh']],
     ['CI=1 timeout 5 node --import ./setup.js check.js', ['check.js', 'setup.js']],
     ['cd pkg && python3 go.py', ['pkg/go.py']],
     ['bash -c "node check.js"', ['check.js']],
-    ['npm run verify', ['check.js', 'run.sh']],
-    ['make test', ['Makefile']],
+    ['npm run verify', ['check.js']],
+    ['make test', ['check.js', 'Makefile']],
     ['python -m pytest', ['pyproject.toml']],
     ['node src/parser.js --self-test', []],
     ['node main.js', []],
@@ -136,4 +136,15 @@ describe("the check's script is protected, but never the source under test", () 
     const protection = await resolveProtection(source, check, [])
     expect(files.filter((file) => protection.of(file, true))).toEqual(expected)
   })
+})
+
+test('a check that hangs with no patch does not hold a finished run open', async () => {
+  const mark = `${process.pid}5`
+  const run = await complete({
+    workspace: folder({ 'a.txt': '' }),
+    check: `test -f fixed || sleep ${mark}`,
+    plan: [{ key: 'a', command: 'touch fixed' }],
+  })
+  expect(run).toMatchObject({ status: 'delivered', checkPassesOnBase: null })
+  expect(processesWith(mark)).toEqual([])
 })

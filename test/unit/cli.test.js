@@ -1,4 +1,5 @@
-import { execFileSync, spawnSync } from 'node:child_process'
+import { execFileSync, spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -204,4 +205,78 @@ test('the built package exports supervise()', () => {
       env: cleanEnvironment(folder()),
     }),
   ).toBe('k2\n')
+})
+
+test('a check whose command is not found is reported with its line of output', async () => {
+  const { file } = specFile({
+    workspace: folder({ 'a.txt': '' }),
+    check: 'no-such-runner --all',
+    plan: [{ key: 'a', command: 'touch b' }],
+  })
+  const { stderr, json } = await cli(['run', file, '--json'])
+  expect(stderr).toMatch(/the check's command was not found.*no-such-runner: command not found/)
+  expect(json.nodes[1].reason).toMatch(/exit 127: .*no-such-runner: command not found/)
+})
+
+test('cancel ends the base check of a crashed run, even after its supervisor has settled', async () => {
+  const mark = `${process.pid}6`
+  const { file, dir } = specFile({
+    sandbox: 'off',
+    workspace: folder({ 'a.txt': '' }),
+    check: `test -f fixed && sleep 1 || sleep ${mark}`,
+    plan: [{ key: 'a', command: 'touch fixed' }],
+  })
+  const owner = startCli(['run', file, '--dir', dir])
+  await recorded(dir, 'node.settled')
+  await expect.poll(() => eventsOf(dir, 'node.settled')).toHaveLength(2)
+  owner.child.kill('SIGKILL')
+  await owner.done
+  expect(processesWith(mark)).not.toEqual([])
+  expect((await cli(['cancel', dir])).code).toBe(0)
+  expect(processesWith(mark)).toEqual([])
+  expect((await cli(['verify', dir])).code).toBe(0)
+})
+
+test("Ctrl-C does not kill the host's own git", async () => {
+  const bin = folder()
+  const real = execFileSync('which', ['git'], { encoding: 'utf8' }).trim()
+  const slowAtCapture = `#!/bin/sh\ncase "$*" in *'add --update') touch ${bin}/capturing; sleep 1;; esac\nexec ${real} "$@"`
+  writeFileSync(join(bin, 'git'), slowAtCapture, { mode: 0o755 })
+  const { file, dir } = specFile({ sandbox: 'off', plan: [{ key: 'a', command: 'touch b' }] })
+  const env = cleanEnvironment(folder(), { PATH: `${bin}:${process.env.PATH}` })
+  const owner = spawn(process.execPath, [CLI, 'run', file, '--dir', dir], {
+    env,
+    detached: true,
+    stdio: 'ignore',
+  })
+  await expect.poll(() => existsSync(join(bin, 'capturing'))).toBe(true)
+  process.kill(-owner.pid, 'SIGINT')
+  await once(owner, 'close')
+  expect(eventsOf(dir, 'patch.captured')).toHaveLength(1)
+})
+
+test('Ctrl-D at a question says how to answer it later', async () => {
+  const { providers } = await scriptedModels({ m: [use('ask_parent', { question: 'Which?' }), submit()] })
+  const { file, dir } = specFile({
+    providers,
+    budget: { time: '30s' },
+    plan: [{ key: 'a', model: 'scripted/m' }],
+  })
+  const terminal = spawn(
+    'script',
+    ['-qec', `${process.execPath} ${CLI} run ${file} --dir ${dir}`, '/dev/null'],
+    {
+      env: cleanEnvironment(folder()),
+    },
+  )
+  const closed = once(terminal, 'close')
+  let screen = ''
+  terminal.stdout.on('data', (text) => {
+    screen += text
+  })
+  await expect.poll(() => screen).toContain('> ')
+  terminal.stdin.write('\x04')
+  await expect.poll(() => screen).toMatch(/treeline answer \S+ q1 ANSWER/)
+  await cli(['answer', dir, 'q1', 'That'])
+  expect(await closed).toEqual([0, null])
 })

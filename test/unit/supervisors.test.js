@@ -213,3 +213,29 @@ test('a signal cancels supervise(), and a function that carries on cannot write 
   await expect(context.ask('Still there?')).rejects.toThrow('has ended')
   expect(await verifyRun(dir)).toEqual({ ok: true, problems: [] })
 })
+
+test('a supervisor that waits with no worker is told so, and ended if it keeps on', async () => {
+  const { run, asked } = await supervised({ boss: [wait] }, { budget: { iterations: 50 } })
+  expect((await run.ended()).reason).toBe('No worker was spawned.')
+  expect(asked('boss')).toHaveLength(3)
+  expect(lastMessage(asked('boss')[1])).toContain('Call spawn_worker or submit_result')
+})
+
+test('a result is not submitted in the same turn as a call that failed', async () => {
+  const hasty = { call: [...use('spawn_worker', {}).call, ...submit('Too soon').call] }
+  const { run, asked } = await supervised({ boss: [hasty, submit('Seen')] })
+  await run.ended()
+  expect(toolResults(asked('boss')[1])[1]).toContain('an earlier call in this turn failed')
+  expect((await run.call('node', { node: '@0' })).result).toBe('Seen')
+})
+
+test('with no check, a worker that finished wins though the deadline cuts off another', async () => {
+  const run = await complete({
+    budget: { time: '1s' },
+    plan: [
+      { key: 'slow', run: never },
+      { key: 'quick', run: () => 1 },
+    ],
+  })
+  expect(run).toMatchObject({ status: 'unchecked', winner: { key: 'quick' } })
+})
