@@ -135,6 +135,7 @@ class Analysis {
         this.found.isIndirect = true
         this.found.folders.add(inWorkspace(invocation.folder))
         this.#makefileFolders.add(inWorkspace(invocation.folder))
+        await this.#findPackage(inWorkspace(invocation.folder))
         if (command.args.some((target) => SURE_NAME.test(target))) this.#claimNeeded = Claim.sure
         return
       case 'test runner':

@@ -83,11 +83,16 @@ test.each([
   ['node --import ./src/index.js check.js', ['check.js'], ['src/index.js']],
 ])('%j protects %j, and not %j', async (check, kept, free) => {
   const source = folder({
-    'package.json': '{ "main": "check.js" }',
     'tests/test_a.py': '',
     'pytest.sh': '# Run everything\npython3 -m pytest',
     Makefile: 'test:\n\t@node build.js\n\t$(NODE) check.js\n\tnode scripts/run_e2e_tests.js\n',
   })
   const protection = await resolveProtection(source, check, [])
   expect([...kept, ...free].filter((path) => protection.of(path, true))).toEqual(kept)
+})
+
+test("a package's entry point with a judge's name is protected only if the check is seen to run it", async () => {
+  const source = folder({ 'package.json': '{ "main": "verify.js" }' })
+  const under = async (check) => (await resolveProtection(source, check, [])).of('verify.js', true)
+  expect([await under('node verify.js'), await under('make test')]).toEqual(['file', undefined])
 })
