@@ -11,14 +11,18 @@ export function formatCount(count: number, round: Round = Math.round): string {
   return `${round((count * 10) / 1000 ** power) / 10}${['', 'k', 'M', 'B'][power]}`
 }
 
+/** `1,234.50`. Loading Intl for this would cost every command 12 ms. */
+export const withCommas = (value: number | string): string =>
+  String(value).replace(/(?<!\.\d*)\B(?=(\d{3})+(?!\d))/g, ',')
+
 export const plural = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
+  `${withCommas(count)} ${noun}${count === 1 ? '' : 's'}`
 
 export function formatUsd(nanoUsd: number, round: Round = Math.round): string {
   const usd = nanoUsd / NANO_PER_USD
   const digits = usd === 0 || usd >= 0.01 ? 2 : usd >= 0.0001 ? 4 : 6
   const text = (round(usd * 10 ** digits) / 10 ** digits).toFixed(digits)
-  return `$${text.replace(/\B(?=(\d{3})+\.)/g, ',')}`
+  return `$${withCommas(text)}`
 }
 
 function qualified(

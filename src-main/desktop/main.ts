@@ -24,7 +24,12 @@ async function loadLoginEnvironment(): Promise<void> {
 }
 
 async function start(): Promise<void> {
-  const service = new Service({ attended: true, home, keys: await openKeyStore(home.keys) })
+  const service = new Service({
+    attended: true,
+    progressive: true,
+    home,
+    keys: await openKeyStore(home.keys),
+  })
   const applyTheme = async () => {
     nativeTheme.themeSource = (await service.call('settings', {}).catch(() => undefined))?.theme ?? 'system'
   }

@@ -76,8 +76,8 @@ export async function readDocuments(dir: string, bookmark: Bookmark): Promise<Do
   const stopAt = bookmark.bytes + BYTES_AT_A_TIME
   await readLines(join(dir, JOURNAL), bookmark.bytes, {
     onChunk: () => bookmark.bytes < stopAt,
-    onLine(chunk, start, end, next) {
-      const event = parseLine(chunk, start, end)
+    onLine(line, next) {
+      const event = parseLine(line)
       const seq = ++bookmark.seq
       bookmark.bytes = next
       if (typeof event === 'string' || !('node' in event)) return

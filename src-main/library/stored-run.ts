@@ -139,7 +139,7 @@ export class StoredRun implements OpenRun {
         onProgress()
         if (checkpoint || run.live || size < CHECKPOINT_FROM_BYTES || stampOf(dir) !== stamp) return
         // After those who are waiting have had their answers.
-        setTimeout(() => checkpoints.save(stamp, { view: run.view, problems: run.#ofLines }), 1)
+        setTimeout(() => checkpoints.save(stamp, { view: run.view, problems: run.#ofLines }), 50)
       })
     })
     return run

@@ -22,13 +22,15 @@ export class OpenRuns {
   findById: (id: string) => Promise<string | undefined> = async () => undefined
   readonly #home: Home
   readonly #changes: Changes
+  readonly #progressive: boolean
   readonly #checkpoints: Checkpoints
   /** In order of last use. */
   readonly #open = new Map<string, Promise<OpenRun>>()
   readonly #live = new Map<string, OpenRun>()
   readonly #launched = new Map<string, Promise<void>>()
 
-  constructor(home: Home, changes: Changes) {
+  constructor(home: Home, changes: Changes, progressive: boolean) {
+    this.#progressive = progressive
     this.#home = home
     this.#changes = changes
     this.#checkpoints = new Checkpoints(home.checkpoints)
@@ -124,6 +126,7 @@ export class OpenRuns {
   async #read(dir: string): Promise<OpenRun> {
     const run = await StoredRun.open(dir, this.#checkpoints, () => this.#changes.run(dir))
     if (run.live && !this.#live.has(dir)) void this.#follow(run)
+    if (!this.#progressive) await run.loaded
     return run
   }
 

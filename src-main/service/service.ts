@@ -20,6 +20,8 @@ import { type KeyStore, memoryKeys, SettingsStore } from './settings.ts'
 interface ServiceOptions {
   /** Whether a person is present to approve commands. */
   attended: boolean
+  /** Whether to answer about a large run from the part that has been read so far. */
+  progressive?: boolean
   home?: Home
   keys?: KeyStore
 }
@@ -44,10 +46,10 @@ export class Service {
   readonly runs: OpenRuns
   readonly library: Library
 
-  constructor({ attended, home = homePaths(), keys = memoryKeys() }: ServiceOptions) {
+  constructor({ attended, progressive = false, home = homePaths(), keys = memoryKeys() }: ServiceOptions) {
     const registry = new Registry(home.runs)
     const settings = new SettingsStore(home, keys, this.changes)
-    const runs = new OpenRuns(home, this.changes)
+    const runs = new OpenRuns(home, this.changes, progressive)
     const library = new Library(home, runs, settings, this.changes)
     this.library = library
     const context: Context = { home, registry, runs, library, settings, attended }

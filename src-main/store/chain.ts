@@ -21,3 +21,9 @@ export const claimedHash = (line: Buffer): string | undefined =>
 /** The hash that it should claim. */
 export const expectedHash = (previous: string, line: Buffer): string =>
   sha256(Buffer.concat([Buffer.from(previous), line.subarray(0, -SUFFIX_BYTES), CLOSING_BRACE]))
+
+/** The line's JSON as it was hashed. Only verification needs the hash, and it is a quarter of an ordinary line. */
+export function withoutHash(line: string): string {
+  const end = line.length - SUFFIX_BYTES
+  return line.startsWith(',"hash":"', end) ? `${line.slice(0, end)}}` : line
+}

@@ -20,7 +20,7 @@ export async function syncDirectory(path: string): Promise<void> {
 /** The file appears whole or not at all. Its name is durable once its directory is synced. */
 export async function writeWhole(
   path: string,
-  data: string | Buffer | Buffer[],
+  data: string | Buffer | Uint8Array[],
   mode?: number,
 ): Promise<void> {
   const draft = `${path}.${randomUUID()}.tmp`

@@ -41,9 +41,9 @@ export async function foldJournal(dir: string, reading: JournalReading): Promise
 
   const reached = await readLines(join(dir, JOURNAL), view.bytes, {
     onChunk: reading.onProgress,
-    onLine(chunk, start, end, next) {
-      const event = foldLine(parseLine(chunk, start, end), next)
-      reading.onLine?.(chunk?.subarray(start, end) ?? Buffer.alloc(0), event)
+    onLine(text, next, chunk, start, end) {
+      const event = foldLine(parseLine(text), next)
+      reading.onLine?.(chunk.subarray(start, end), event)
     },
   })
   return reached - view.bytes
@@ -70,7 +70,7 @@ export async function readEvents(dir: string, view: RunView, seqs: number[]): Pr
       const buffer = Buffer.alloc(startOf(cell(group, group.length - 1) + 1) - from)
       await file.read(buffer, 0, buffer.length, from)
       for (const seq of group) {
-        const event = parseLine(buffer, startOf(seq) - from, startOf(seq + 1) - from)
+        const event = parseLine(buffer.toString('utf8', startOf(seq) - from, startOf(seq + 1) - from - 1))
         if (typeof event !== 'string') events.set(seq, Object.assign(event, { seq }))
       }
     }

@@ -1,3 +1,4 @@
+import { withCommas } from '../../src-shared/format.ts'
 /** Keeps the start and the end of a stream of any length. */
 export class BoundedText {
   readonly #half: number
@@ -23,7 +24,7 @@ export class BoundedText {
   get rest(): string {
     const tail = this.#tail.slice(-this.#half)
     const omitted = this.#length - this.#head.length - tail.length
-    return omitted > 0 ? `\n[${omitted.toLocaleString('en')} characters left out]\n${tail}` : tail
+    return omitted > 0 ? `\n[${withCommas(omitted)} characters left out]\n${tail}` : tail
   }
 
   toString(): string {

@@ -38,6 +38,8 @@ function environment(copy: WorkingCopy, tag: string): NodeJS.ProcessEnv {
     XDG_CACHE_HOME: join(copy.temp, 'cache'),
     npm_config_cache: join(copy.temp, 'npm'),
     npm_config_update_notifier: 'false',
+    // A bash that takes itself for the first, with a socket for its input as here, reads ~/.bashrc.
+    SHLVL: '2',
     CI: 'true',
     NO_COLOR: '1',
     TERM: 'dumb',
@@ -54,8 +56,7 @@ export async function runShell(
   const script = sandbox ? await sandbox.confine(request.command, copy) : request.command
   signal.throwIfAborted()
   const tag = randomUUID()
-  // With a socket for its standard input, as here, bash would read ~/.bashrc.
-  const child = spawn('bash', ['--norc', '-c', script], {
+  const child = spawn('bash', ['-c', script], {
     cwd: copy.path,
     env: environment(copy, tag),
     detached: true,

@@ -1,5 +1,6 @@
 import { type ChangeObject, diffWordsWithSpace } from 'diff'
 import { Fragment, memo, type ReactNode } from 'react'
+import { withCommas } from '../../src-shared/format.ts'
 import { openRun, showEvent } from '../app/navigation.ts'
 
 /** Past this many edits, marking words shows nothing but that the texts differ. */
@@ -58,7 +59,7 @@ export function EventLink({
   }
   return (
     <button type="button" className="link small" onClick={open}>
-      {children ?? `event ${seq.toLocaleString('en')}`}
+      {children ?? `event ${withCommas(seq)}`}
     </button>
   )
 }

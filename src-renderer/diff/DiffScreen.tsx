@@ -1,3 +1,4 @@
+import { withCommas } from '../../src-shared/format.ts'
 import './diff.css'
 import { ArrowLeftRight, RefreshCw } from 'lucide-react'
 import { useState } from 'react'
@@ -47,10 +48,7 @@ function Comparison({ a, b }: { a: Subject; b: Subject }) {
         {Object.entries(diff.counts).map(
           ([change, count]) =>
             count > 0 && (
-              <Badge
-                key={change}
-                tone={TONES[change as Change]}
-              >{`${count.toLocaleString('en')} ${change}`}</Badge>
+              <Badge key={change} tone={TONES[change as Change]}>{`${withCommas(count)} ${change}`}</Badge>
             ),
         )}
         <span className="push" />

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react'
-import { plural } from '../../src-shared/format.ts'
+import { plural, withCommas } from '../../src-shared/format.ts'
 import { useQuery } from '../app/use-query.ts'
 import { splitList, useDraft } from './draft.ts'
 
@@ -42,7 +42,7 @@ function Preview(input: { workspace: string; check: string; protect: string[] })
               {path}
             </li>
           ))}
-          {hidden > 0 && <li className="muted">and {hidden.toLocaleString('en')} more</li>}
+          {hidden > 0 && <li className="muted">and {withCommas(hidden)} more</li>}
         </ul>
       )}
     </div>

@@ -2,7 +2,7 @@ import { FolderOpen, FolderSearch, Library, X } from 'lucide-react'
 import { useMemo, useState } from 'react'
 import type { RUN_SORTS } from '../../src-shared/api/contract.ts'
 import type { RunListing } from '../../src-shared/api/shapes.ts'
-import { formatDuration, formatTokens, formatWhen, plural } from '../../src-shared/format.ts'
+import { formatDuration, formatTokens, formatWhen, plural, withCommas } from '../../src-shared/format.ts'
 import { hasSpend } from '../../src-shared/run/usage.ts'
 import { runCommand, showError, useCommands } from '../app/commands.ts'
 import { COMMANDS } from '../app/global-commands.ts'
@@ -63,7 +63,7 @@ const COLUMNS = [
     ),
     false,
   ),
-  sortable('nodeCount', 'Nodes', 72, ({ nodeCount }) => nodeCount.toLocaleString('en')),
+  sortable('nodeCount', 'Nodes', 72, ({ nodeCount }) => withCommas(nodeCount)),
   sortable('ms', 'Time', 76, ({ ms }) => formatDuration(ms)),
   sortable('tokens', 'Tokens', 80, ({ usage }) =>
     hasSpend(usage) ? formatTokens(usage) : <span className="muted">–</span>,

@@ -1,3 +1,4 @@
+import { withCommas } from '../../src-shared/format.ts'
 import './receipt.css'
 import { ReceiptText, ShieldCheck } from 'lucide-react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
@@ -81,7 +82,7 @@ function Details({ receipt }: { receipt: Receipt }) {
         Time: `${formatDuration(receipt.endedAt - receipt.startedAt)}, ending ${new Date(receipt.endedAt).toLocaleString()}`,
         ...(hasSpend(usage) && {
           ...usageFacts(usage),
-          Calls: `${budget.spent.iterations} of ${budget.total.iterations.toLocaleString('en')} allowed`,
+          Calls: `${budget.spent.iterations} of ${withCommas(budget.total.iterations)} allowed`,
         }),
         Overspent: overspends.join('; '),
         Journal: plural(journal.events, 'event'),

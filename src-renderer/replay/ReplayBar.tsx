@@ -1,3 +1,4 @@
+import { withCommas } from '../../src-shared/format.ts'
 import './replay.css'
 import { ChevronLeft, ChevronRight, CircleX, Flag, Pause, Play, Signpost } from 'lucide-react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
@@ -69,7 +70,7 @@ export function ReplayBar({ overview }: { overview: Overview }) {
         onChange={({ target }) => goTo(Number(target.value))}
       />
       <span className="truncate muted small replay-position">
-        {(at ?? lastSeq).toLocaleString('en')} of {lastSeq.toLocaleString('en')}
+        {withCommas(at ?? lastSeq)} of {withCommas(lastSeq)}
         {at !== undefined && ` · ${event}`}
       </span>
       {LANDMARKS.map((landmark) => {

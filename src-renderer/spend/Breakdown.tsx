@@ -1,5 +1,5 @@
 import { useState } from 'react'
-import { formatBytes, formatDuration, formatTokens } from '../../src-shared/format.ts'
+import { formatBytes, formatDuration, formatTokens, withCommas } from '../../src-shared/format.ts'
 import type { Usage } from '../../src-shared/run/usage.ts'
 import type { SpendReport, SpendRow, ToolRow } from '../../src-shared/view/spend.ts'
 import { selectNode } from '../app/navigation.ts'
@@ -32,7 +32,7 @@ const CALLS = number<{ calls: number }>(
   'Calls',
   68,
   ({ calls }) => calls,
-  ({ calls }) => calls.toLocaleString('en'),
+  ({ calls }) => withCommas(calls),
 )
 
 const SPEND_COLUMNS: Column<SpendRow>[] = [
@@ -76,7 +76,7 @@ const TOOL_COLUMNS: Column<ToolRow>[] = [
     'Failed',
     72,
     ({ failed }) => failed,
-    ({ failed }) => failed.toLocaleString('en'),
+    ({ failed }) => withCommas(failed),
   ),
   number(
     'time',
@@ -147,7 +147,7 @@ export function Breakdown({ report: { byNode, byModel, byTool, spendingNodes } }
       )}
       {by === 'node' && spendingNodes > byNode.length && (
         <p className="muted small">
-          The {byNode.length} dearest of {spendingNodes.toLocaleString('en')} nodes.
+          The {byNode.length} dearest of {withCommas(spendingNodes)} nodes.
         </p>
       )}
     </section>

@@ -1,6 +1,6 @@
 import { useState } from 'react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
-import { formatClock, formatCount, formatUsd } from '../../src-shared/format.ts'
+import { formatClock, formatCount, formatUsd, withCommas } from '../../src-shared/format.ts'
 import type { SpendReport } from '../../src-shared/view/spend.ts'
 import { cell } from '../../src-shared/view/table.ts'
 import { showEvent } from '../app/navigation.ts'
@@ -80,7 +80,7 @@ export function ContextChart({ report: { contexts, callsPerPoint, calls } }: Pro
           values: contexts.map(({ cacheReadTokens }) => cacheReadTokens),
         },
       ]}
-      formatX={(call) => `call ${(call === 1 ? 1 : calls).toLocaleString('en')}`}
+      formatX={(call) => `call ${withCommas(call === 1 ? 1 : calls)}`}
       formatY={FORMATS.tokens}
       describe={(index) => {
         const { label, inputTokens, cacheReadTokens } = cell(contexts, index)
@@ -88,7 +88,7 @@ export function ContextChart({ report: { contexts, callsPerPoint, calls } }: Pro
           inputTokens > 0
             ? `${formatCount(inputTokens)} tokens, ${formatCount(cacheReadTokens)} from the cache`
             : 'size unknown'
-        return `${label}: ${size}${callsPerPoint > 1 ? ` (the largest of ${callsPerPoint.toLocaleString('en')} calls)` : ''}`
+        return `${label}: ${size}${callsPerPoint > 1 ? ` (the largest of ${withCommas(callsPerPoint)} calls)` : ''}`
       }}
       onPick={(index) => showEvent(cell(contexts, index).node, { seq: cell(contexts, index).seq })}
     />

@@ -1,3 +1,4 @@
+import { withCommas } from '../../src-shared/format.ts'
 import './spend.css'
 import { Coins } from 'lucide-react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
@@ -47,7 +48,7 @@ export function SpendView({ overview }: { overview: Overview }) {
     ['Cost', formatCost(usage), usage.usdFrom],
     ['Tokens charged', formatTokens(usage), usage.tokensFrom],
     ['Cache hit rate', formatHitRate(usage)],
-    ['Model calls', report.calls.toLocaleString('en')],
+    ['Model calls', withCommas(report.calls)],
   ] as const
   return (
     <div className="scroll">

@@ -1,3 +1,4 @@
+import { withCommas } from '../../src-shared/format.ts'
 import './tree.css'
 import { ChevronDown, ChevronRight, Trophy } from 'lucide-react'
 import type { ReactNode } from 'react'
@@ -25,7 +26,7 @@ export function indentsFor(depths: number[]) {
 }
 
 function noteOf(row: TreeRow): string {
-  if (row.collapsed) return `${row.children.toLocaleString('en')} folded`
+  if (row.collapsed) return `${withCommas(row.children)} folded`
   if (row.status === 'running') return row.activity ?? ''
   if (row.status === 'done' && !row.verdict) return ''
   return row.score === undefined || row.verdict !== 'delivered' ? standingOf(row) : `score ${row.score}`

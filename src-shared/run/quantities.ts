@@ -1,5 +1,6 @@
 import ms, { type StringValue } from 'ms'
 import { z } from 'zod'
+import { withCommas } from '../format.ts'
 
 const DURATION_PART = /[\d.]+\s*[a-z]+/gi
 const LONGEST = '14d'
@@ -32,7 +33,7 @@ const positive = (example: string, most: number) =>
   z
     .number(`must be a number, such as ${example}`)
     .positive('must be more than 0')
-    .max(most, `must be at most ${most.toLocaleString('en')}`)
+    .max(most, `must be at most ${withCommas(most)}`)
 
 type Typed = number | string
 

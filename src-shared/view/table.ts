@@ -42,12 +42,3 @@ export function countUpTo(length: number, valueAt: (index: number) => number, li
   }
   return low
 }
-
-/** The same table without its spare rows. It shares the arrays' memory. */
-export function trimmed<Column extends string>({ rows, columns }: Table<Column>): Table<Column> {
-  const entries = Object.entries<Float64Array>(columns).map(([name, column]) => [
-    name,
-    column.subarray(0, rows),
-  ])
-  return { rows, capacity: rows, columns: Object.fromEntries(entries) }
-}

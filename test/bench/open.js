@@ -6,7 +6,7 @@ import { generateRun } from '../support/generate.js'
 import { count, medians, node, SEED, timed } from './measure.js'
 
 export const SIZES = [10_000, 100_000, 1_000_000]
-export const SHAPES = ['wide', 'deep', 'chatty']
+export const SHAPES = process.env.SHAPE ? [process.env.SHAPE] : ['wide', 'deep', 'chatty']
 
 /** The floor: read the journal and parse each line. It is also run inside Electron, so it names nothing outside itself. */
 function bareRead(_, path) {
@@ -52,7 +52,10 @@ async function openAndSeek({ run, seeks }) {
 async function inFreshApp(home, measure) {
   const { app, page } = await launchApp(home)
   await button(page, 'Settings').waitFor()
-  // Start-up work must not be counted against either side.
+  // Start-up, and the first use of the code, must not be counted against either side.
+  const run = generateRun(folder(), { total: 3000, seed: SEED + 1 })
+  await page.evaluate(openAndSeek, { run, seeks: [0.5, 0.2, 0.9] })
+  await app.evaluate(bareRead, join(run, 'journal.jsonl'))
   await page.waitForTimeout(500)
   const result = await measure(app, page)
   await page.waitForTimeout(300)

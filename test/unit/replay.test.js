@@ -80,7 +80,7 @@ test('a damaged checkpoint, or one of a journal that has since changed, is not u
   const { dir, summary } = await checkpointed('wide')
   const path = join(checkpointFolder(), readdirSync(checkpointFolder())[0])
   const bytes = readFileSync(path)
-  writeFileSync(path, Buffer.from(bytes).fill(7, bytes.length / 2, bytes.length / 2 + 4000))
+  writeFileSync(path, Buffer.from(bytes).fill(7, 100_000, 104_000))
   const service = newService()
   expect(await service.call('summary', { run: dir })).toEqual(summary)
 
@@ -94,7 +94,7 @@ test('a damaged checkpoint, or one of a journal that has since changed, is not u
 
 test('a large run shows its first rows while the rest is still being read', async () => {
   const run = generateRun(folder(), { total: 150_000, seed: 1 })
-  const service = newService()
+  const service = newService({ progressive: true })
   const first = await service.call('overview', { run })
   expect(first.progress).toBeLessThan(1)
   expect((await service.call('tree', { run, collapsed: [], from: 0, count: 5 })).rows).toHaveLength(5)

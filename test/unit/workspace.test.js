@@ -85,6 +85,12 @@ describe('a worker’s copy', () => {
 })
 
 describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
+  test("the user's shell start-up files are not read", async () => {
+    write(process.env.HOME, { '.bashrc': 'echo from bashrc' })
+    const run = await complete({ sandbox, plan: worker('bash -c "echo inner"') })
+    expect(run.events('text').map(({ text }) => text)).toEqual(['inner\n'])
+  })
+
   test('no descendant outlives its command', async () => {
     const mark = `${process.pid}1`
     const run = await complete({
