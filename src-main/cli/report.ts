@@ -23,7 +23,12 @@ const MARKS = {
 
 export const mark = (standing: Standing): string => paint(MARKS[standing][1], MARKS[standing][0])
 
-export const describeSpend = (usage: Usage): string => `${formatTokens(usage)} tokens, ${formatCost(usage)}`
+export function describeSpend(usage: Usage): string {
+  const [tokens, cost] = [formatTokens(usage), formatCost(usage)]
+  return tokens === 'unknown'
+    ? 'spend unknown'
+    : `${tokens} tokens, ${cost === 'unknown' ? 'cost unknown' : cost}`
+}
 
 export const describeProblems = (problems: Problem[]): string[] =>
   problems.map((problem) => `${paint('red', '!')} ${oneLine(describeIssue(problem))}`)

@@ -19,6 +19,7 @@ const VERSION = 1
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, dir TEXT UNIQUE, stamp TEXT, listing TEXT, textStamp TEXT, bookmark TEXT);
   CREATE VIRTUAL TABLE IF NOT EXISTS documents USING fts5(text, node UNINDEXED, key UNINDEXED, source UNINDEXED);
+  CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5vocab(documents, instance);
   PRAGMA user_version = ${VERSION};`
 
 /** A document's rowid is its run's id and then its seq, so that a run is one range of rowids. */
@@ -103,6 +104,17 @@ export class IndexDatabase {
         )
       })
       .immediate()
+  }
+
+  /** The first indexed words that start with `prefix`. FTS5's own `prefix*` would read every list of a common word. */
+  completions(prefix: string, limit: number): string[] {
+    const found: string[] = []
+    for (let from = prefix; found.length < limit; from = `${found.at(-1)}\x01`) {
+      const [next] = this.#all<{ term: string }>('SELECT term FROM words WHERE term >= ? LIMIT 1', from)
+      if (!next?.term.startsWith(prefix)) break
+      found.push(next.term)
+    }
+    return found
   }
 
   /** The id of the latest run before `beforeId` that has a match. */

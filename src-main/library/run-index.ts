@@ -20,6 +20,7 @@ export interface Changes {
 const SLICE_MS = 150
 const HITS = 40
 const HITS_PER_RUN = 3
+const COMPLETIONS = 24
 
 const isLarge = (stamp: string) => sizeIn(stamp) > 4 << 20
 
@@ -93,11 +94,13 @@ export class RunIndex {
   }
 
   search(typed: string, within: string | undefined): SearchResults['hits'] {
-    const query = ftsQuery(typed)
-    if (!query) return []
-    const hits = this.#find(query, within)
-    // A prefix makes FTS5 read every list of a common word, so it is tried only for a word that is not there whole.
-    return hits.length > 0 || typed.endsWith('"') ? hits : this.#find(`${query}*`, within)
+    const hits = this.#find(ftsQuery(typed), within)
+    // The last word may be only half typed.
+    const [, before = '', last] = /^([^"]*?)([\p{L}\p{N}]+)$/u.exec(typed) ?? []
+    const words = hits.length === 0 && last ? this.#db.completions(last.toLowerCase(), COMPLETIONS) : []
+    return words.length === 0
+      ? hits
+      : this.#find(words.map((word) => `(${ftsQuery(before + word)})`).join(' OR '), within)
   }
 
   #find(query: string, within: string | undefined): SearchHit[] {
@@ -107,6 +110,7 @@ export class RunIndex {
             .matches(query, run.id, limit)
             .map((hit) => ({ ...hit, run: run.listing.dir, runName: run.listing.name }))
         : []
+    if (!query) return []
     if (within) return hitsIn(this.#runs.get(within), HITS)
 
     const byId = new Map([...this.#runs.values()].map((run) => [run.id, run]))

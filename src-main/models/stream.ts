@@ -8,11 +8,13 @@ import {
   type ModelMessage,
   RetryError,
   streamText,
+  wrapLanguageModel,
 } from 'ai'
 import { messageOf } from '../../src-shared/errors.ts'
 import type { TokenCounts } from '../../src-shared/run/usage.ts'
 import type { Model } from './catalog.ts'
 import { describeFailure } from './provider-error.ts'
+import { type OnText, textTap } from './text-tap.ts'
 
 export interface ToolDefinition {
   name: string
@@ -49,7 +51,7 @@ export interface ModelReply {
 interface StreamOptions {
   maxOutputTokens: number
   signal: AbortSignal
-  onText(channel: 'reply' | 'reasoning', text: string): void
+  onText: OnText
 }
 
 const NO_TOKENS: TokenCounts = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 }
@@ -100,9 +102,16 @@ export async function streamReply(
     tokens: undefined,
   }
   let answered = false
+  const middleware = textTap((channel, text) => {
+    // The reply to an interrupted call is settled, and its last words must not follow it into the journal.
+    if (options.signal.aborted) return
+    answered = true
+    if (channel === 'reply') reply.text += text
+    options.onText(channel, text)
+  })
   try {
     const result = streamText({
-      model: languageModel(model),
+      model: wrapLanguageModel({ model: languageModel(model), middleware }),
       instructions: request.system,
       messages: request.messages,
       tools: Object.fromEntries(
@@ -123,11 +132,7 @@ export async function streamReply(
     for await (const part of result.stream) {
       if (part.type === 'error') throw part.error
       if (part.type === 'start-step') answered = true
-      else if (part.type === 'reasoning-delta') options.onText('reasoning', part.text)
-      else if (part.type === 'text-delta') {
-        reply.text += part.text
-        options.onText('reply', part.text)
-      } else if (part.type === 'tool-call') {
+      else if (part.type === 'tool-call') {
         reply.toolCalls.push({ id: part.toolCallId, name: part.toolName, input: part.input })
       } else if (part.type === 'finish-step') {
         reply.tokens = tokensOf(part.usage)

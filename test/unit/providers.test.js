@@ -201,3 +201,43 @@ test('a figure shows its provenance, and a floor is never rounded up', () => {
   expect(formatTokens({ ...usage, tokensFrom: 'unknown' })).toBe('≥ 1.9k')
   expect(formatCost({ ...NO_USAGE, usdFrom: 'unknown' })).toBe('unknown')
 })
+
+test("Anthropic's signed reasoning and streamed text go back to it whole", async () => {
+  const block = (index, content_block, ...deltas) => [
+    { type: 'content_block_start', index, content_block },
+    ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+    { type: 'content_block_stop', index },
+  ]
+  await using provider = await rawProvider((turn) => [
+    { type: 'message_start', message: { id: 'm', usage: { input_tokens: 10 } } },
+    ...block(
+      0,
+      { type: 'thinking', thinking: '' },
+      ...['Let me ', 'see.'].map((thinking) => ({ type: 'thinking_delta', thinking })),
+      { type: 'signature_delta', signature: 'signed' },
+    ),
+    ...block(
+      1,
+      { type: 'text', text: '' },
+      ...['I will ', 'edit.'].map((text) => ({ type: 'text_delta', text })),
+    ),
+    ...block(2, { type: 'tool_use', id: `t${turn}`, name: turns[turn - 1][0], input: turns[turn - 1][1] }),
+    { type: 'message_delta', delta: { stop_reason: 'tool_use' }, usage: { output_tokens: 10 } },
+    { type: 'message_stop' },
+  ])
+  const run = await worker('local/claude-sonnet-4-5', {
+    providers: { local: { url: provider.url, api: 'anthropic' } },
+  })
+  expect(provider.requests[1].body.messages[1].content).toMatchObject([
+    { thinking: 'Let me see.', signature: 'signed' },
+    { text: 'I will edit.' },
+    { name: 'edit' },
+  ])
+  expect(
+    run
+      .events('text')
+      .filter(({ channel }) => channel === 'reasoning')
+      .map(({ text }) => text)
+      .join(''),
+  ).toBe('Let me see.Let me see.')
+})
