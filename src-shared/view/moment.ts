@@ -241,9 +241,9 @@ export class Moment {
     const activity = new Int32Array(nodeCount).fill(-1)
     const spans = this.view.spans.columns
     for (let row = 0; row < spanCount; row++) {
-      const node = cell(spans.node, row)
-      const kind = cell(spans.kind, row)
-      if (cell(spans.to, row) <= seq) {
+      const node = spans.node[row] ?? 0
+      const kind = spans.kind[row]
+      if ((spans.to[row] ?? NEVER) <= seq) {
         if (kind === SpanKind.call || kind === SpanKind.report) addUsage(usage, node, spans, row)
       } else if (kind === SpanKind.call && this.status !== 'running') markUnknown(usage, node)
       else if (kind !== SpanKind.wait) activity[node] = row

@@ -10,13 +10,14 @@ export function createUsageColumns(rows: number): UsageColumns {
 
 /** The one way in which usage is summed: counts add up, and the worst provenance wins. */
 export function addUsage(sums: UsageColumns, into: number, from: UsageColumns, row: number): void {
-  sums.inputTokens[into] = cell(sums.inputTokens, into) + cell(from.inputTokens, row)
-  sums.cacheReadTokens[into] = cell(sums.cacheReadTokens, into) + cell(from.cacheReadTokens, row)
-  sums.cacheWriteTokens[into] = cell(sums.cacheWriteTokens, into) + cell(from.cacheWriteTokens, row)
-  sums.outputTokens[into] = cell(sums.outputTokens, into) + cell(from.outputTokens, row)
-  sums.nanoUsd[into] = cell(sums.nanoUsd, into) + cell(from.nanoUsd, row)
-  sums.tokensFrom[into] = Math.max(cell(sums.tokensFrom, into), cell(from.tokensFrom, row))
-  sums.usdFrom[into] = Math.max(cell(sums.usdFrom, into), cell(from.usdFrom, row))
+  // Indexed directly: this runs for every call in a run, and `cell` sees too many kinds of array to stay fast.
+  sums.inputTokens[into] = (sums.inputTokens[into] ?? 0) + (from.inputTokens[row] ?? 0)
+  sums.cacheReadTokens[into] = (sums.cacheReadTokens[into] ?? 0) + (from.cacheReadTokens[row] ?? 0)
+  sums.cacheWriteTokens[into] = (sums.cacheWriteTokens[into] ?? 0) + (from.cacheWriteTokens[row] ?? 0)
+  sums.outputTokens[into] = (sums.outputTokens[into] ?? 0) + (from.outputTokens[row] ?? 0)
+  sums.nanoUsd[into] = (sums.nanoUsd[into] ?? 0) + (from.nanoUsd[row] ?? 0)
+  sums.tokensFrom[into] = Math.max(sums.tokensFrom[into] ?? 0, from.tokensFrom[row] ?? 0)
+  sums.usdFrom[into] = Math.max(sums.usdFrom[into] ?? 0, from.usdFrom[row] ?? 0)
 }
 
 export function markUnknown(sums: UsageColumns, row: number): void {
