@@ -4,7 +4,7 @@ import { Moment } from '../../src-shared/view/moment.ts'
 import { receiptOf } from '../../src-shared/view/receipt.ts'
 import { summarize, summarizeNode } from '../../src-shared/view/summary.ts'
 import { cell } from '../../src-shared/view/table.ts'
-import { isFixed, passageAt, passagesOf } from '../../src-shared/view/transcript.ts'
+import { isFixed, pageAround, passageAt, passagesOf } from '../../src-shared/view/transcript.ts'
 import { revealNode, treePage } from '../../src-shared/view/tree.ts'
 import { listingOf } from '../library/listing.ts'
 import { verifyRun } from '../library/verify.ts'
@@ -87,6 +87,7 @@ export function readingHandlers({ runs, settings }: Context): Handlers<Reading> 
         timeLimit: view.started?.timeLimit ?? 0,
         balance: moment.balance,
         sandbox: view.started?.sandbox,
+        checkNotFound: moment.known(view.baseCheck)?.notFound,
         checkPassesOnBase: moment.known(view.baseCheck)?.passed,
         problems: run.problems,
       }
@@ -131,10 +132,15 @@ export function readingHandlers({ runs, settings }: Context): Handlers<Reading> 
       const { dir, moment, index } = await look(input)
       const all = index === undefined ? [] : passagesOf(moment, index)
       const focus = input.around === undefined ? undefined : passageAt(all, input.around)
-      const last = Math.max(0, all.length - input.count)
-      const centred = focus === undefined ? last : Math.max(0, Math.min(last, focus - (input.count >> 1)))
-      const from = input.from !== undefined && input.from < all.length ? input.from : centred
-      const page = all.slice(from, from + input.count)
+      const start = input.from !== undefined && input.from < all.length ? input.from : undefined
+      const [from, to] = pageAround(
+        moment,
+        all,
+        start ?? Math.max(0, focus ?? all.length),
+        input.count,
+        start !== undefined,
+      )
+      const page = all.slice(from, to)
       const have = new Set(input.have)
       const wanted = page.filter(
         (passage) => !have.has(cell(passage, passage.length - 1)) || !isFixed(moment, passage),

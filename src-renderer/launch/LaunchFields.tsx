@@ -1,7 +1,7 @@
 import { FolderOpen } from 'lucide-react'
 import type { Issue } from '../../src-shared/errors.ts'
 import { formatCount } from '../../src-shared/format.ts'
-import { DEFAULT_BUDGET, DEFAULT_CONCURRENCY } from '../../src-shared/run/spec.ts'
+import { DEFAULT_BUDGET, DEFAULT_CHECK_TIMEOUT, DEFAULT_CONCURRENCY } from '../../src-shared/run/spec.ts'
 import { call } from '../app/host.ts'
 import { useQuery } from '../app/use-query.ts'
 import { Button } from '../ui/Button.tsx'
@@ -18,7 +18,7 @@ type TextField = { [Name in keyof Draft]: string extends Draft[Name] ? Name : ne
 
 /** The fields of a spec whose errors are shown beside them. */
 export const SHOWN_FIELDS = new RegExp(
-  `^(task|workspace|check|model|concurrency|(protect|network)(\\.\\d+)?|budget\\.\\w+|supervisor\\.(model|instructions)|plan\\.\\d+(\\.(${WORKER_FIELDS}))?)$`,
+  `^(name|task|workspace|check|checkTimeout|model|concurrency|(protect|network)(\\.\\d+)?|budget\\.\\w+|supervisor\\.(model|instructions)|plan\\.\\d+(\\.(${WORKER_FIELDS}))?)$`,
 )
 
 const SUPERVISORS = { model: 'A model', plan: 'A fixed plan', you: 'You' }
@@ -53,6 +53,7 @@ export function LaunchFields({ issues }: { issues: Issue[] }) {
           placeholder="Make the date parser pass its tests"
           {...bind('task')}
         />
+        <Field label="Name" placeholder="The task's first line" {...bind('name')} />
         <div className="fields">
           <Field
             label="Workspace"
@@ -73,13 +74,21 @@ export function LaunchFields({ issues }: { issues: Issue[] }) {
         </div>
         <ProtectedFiles />
         {draft.check.trim() && (
-          <Field
-            label="Also protect"
-            mono
-            placeholder="fixtures/**, !test/helpers.js"
-            hint="Globs or folders. Start one with ! to let workers change it."
-            {...bind('protect')}
-          />
+          <div className="fields">
+            <Field
+              label="Also protect"
+              mono
+              placeholder="fixtures/**, !test/helpers.js"
+              hint="Globs or folders. A leading ! lets workers change one."
+              {...bind('protect')}
+            />
+            <Field
+              label="Check time limit"
+              placeholder={DEFAULT_CHECK_TIMEOUT}
+              hint="A check that takes longer has not passed."
+              {...bind('checkTimeout')}
+            />
+          </div>
         )}
       </section>
 

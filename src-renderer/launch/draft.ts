@@ -18,6 +18,8 @@ export interface WorkerDraft {
 
 /** A spec as it is typed. Blank fields are left out of the spec, and so take their defaults. */
 export interface Draft {
+  name: string
+  checkTimeout: string
   task: string
   workspace: string
   check: string
@@ -79,9 +81,11 @@ export function workerOf({ kind, key, task, model, instructions, command, rest }
 
 export function draftOf(spec: Fields): Draft {
   const {
+    name,
     task,
     workspace,
     check,
+    checkTimeout,
     protect,
     model,
     supervisor,
@@ -99,6 +103,8 @@ export function draftOf(spec: Fields): Draft {
     ...supervisorRest
   } = (typeof supervisor === 'object' ? supervisor : {}) as Fields
   const typed = {
+    name,
+    checkTimeout,
     task,
     workspace,
     check,
@@ -114,7 +120,7 @@ export function draftOf(spec: Fields): Draft {
     network,
   }
   return {
-    ...(Object.fromEntries(Object.entries(typed).map(([name, value]) => [name, text(value)])) as Record<
+    ...(Object.fromEntries(Object.entries(typed).map(([field, value]) => [field, text(value)])) as Record<
       keyof typeof typed,
       string
     >),
@@ -127,12 +133,14 @@ export function draftOf(spec: Fields): Draft {
 }
 
 export function specOf(draft: Draft): Fields {
-  const { task, workspace, check, model, supervisor, instructions, time } = draft
+  const { name, task, workspace, check, checkTimeout, model, supervisor, instructions, time } = draft
   const modelSupervisor = filled({ model: draft.supervisorModel, instructions, ...draft.supervisorRest })
   return filled({
+    name,
     task,
     workspace,
     check,
+    checkTimeout,
     protect: splitList(draft.protect),
     model,
     supervisor: { model: modelSupervisor, you: 'you', plan: undefined }[supervisor],

@@ -1,6 +1,7 @@
 import { useState } from 'react'
 import type { RunListing } from '../../src-shared/api/shapes.ts'
 import { plural } from '../../src-shared/format.ts'
+import { DEMO_MODEL } from '../../src-shared/run/spec.ts'
 import type { AppCommand } from '../app/commands.ts'
 import { call } from '../app/host.ts'
 import { compare, navigate } from '../app/navigation.ts'
@@ -17,7 +18,7 @@ async function runAgain({ dir }: Run): Promise<void> {
   const { spec } = await call('runSpec', { run: dir })
   if (JSON.stringify(spec).includes('"[function]"'))
     throw new Error('This run was made of functions, so only its own program can run it again.')
-  useDraft.setState(draftOf(spec))
+  useDraft.setState(draftOf(spec.model === DEMO_MODEL ? { ...spec, model: undefined, providers: {} } : spec))
   navigate({ screen: 'launch' })
 }
 

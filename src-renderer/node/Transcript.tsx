@@ -10,10 +10,9 @@ import { Paged } from '../ui/Paged.tsx'
 import { toneOf } from '../ui/Status.tsx'
 import { Entry } from './Entry.tsx'
 import type { TabProps } from './tab.ts'
-import { PASSAGES_HELD, useTranscript } from './use-transcript.ts'
+import { useTranscript } from './use-transcript.ts'
 
 const NEAR_THE_END = 40
-const STEP = PASSAGES_HELD / 2
 
 const NOTHING_TO_READ: Partial<Record<TabProps['node']['agent'], string>> = {
   plan: 'A fixed plan supervises this run. Choose a worker to read its transcript.',
@@ -84,7 +83,8 @@ export function Transcript({ run, node }: TabProps) {
   }
 
   const isAtEnding = focus !== undefined && focus.seq === node.endSeq
-  const hasLater = data.from + PASSAGES_HELD < data.total
+  const hasLater = data.from + data.passages.length < data.total
+  const step = Math.ceil(data.passages.length / 2)
   const onScroll = ({
     currentTarget: { scrollTop, scrollHeight, clientHeight },
   }: {
@@ -105,7 +105,7 @@ export function Transcript({ run, node }: TabProps) {
         onScroll={onScroll}
       >
         {data.from > 0 && (
-          <Button onClick={() => setFrom(Math.max(0, data.from - STEP))}>Show earlier</Button>
+          <Button onClick={() => setFrom(Math.max(0, data.from - step))}>Show earlier</Button>
         )}
         {data.passages.map(({ seq, entries }) => (
           <Passage key={seq} isFocus={seq === data.focus && !isAtEnding}>
@@ -115,7 +115,7 @@ export function Transcript({ run, node }: TabProps) {
           </Passage>
         ))}
         {hasLater ? (
-          <Button onClick={() => setFrom(data.from + STEP)}>Show later</Button>
+          <Button onClick={() => setFrom(data.from + step)}>Show later</Button>
         ) : (
           <Passage isFocus={isAtEnding}>
             <Ending run={run} node={node} />

@@ -4,7 +4,7 @@ import { call } from '../app/host.ts'
 import { useAt } from '../app/navigation.ts'
 import { useLive } from '../app/use-query.ts'
 
-export const PASSAGES_HELD = 60
+const PASSAGES_HELD = 60
 
 /**
  * A window on a node's transcript, starting at passage `from`, or around an event, or else following its end.

@@ -24,7 +24,7 @@ const VIEWS = { Tree, Timeline, Spend: SpendView, Receipt: ReceiptView }
 const TABS = Object.keys(VIEWS) as RunTab[]
 
 function Warnings({ overview }: { overview: Overview }) {
-  const { problems, checkPassesOnBase, sandbox, status } = overview
+  const { problems, checkPassesOnBase, checkNotFound, sandbox, status } = overview
   return (
     <div className="run-warnings">
       <Issues issues={problems} tone="warn" />
@@ -32,6 +32,11 @@ function Warnings({ overview }: { overview: Overview }) {
         <Banner tone="warn">
           The process that ran this went away before the end. Close the run to get a receipt for what it had
           done.
+        </Banner>
+      )}
+      {checkNotFound !== undefined && (
+        <Banner tone="warn">
+          The check's command was not found in the workspace as it is: <code>{checkNotFound}</code>
         </Banner>
       )}
       {checkPassesOnBase && <Banner tone="warn">{BASE_PASSES}</Banner>}

@@ -60,6 +60,8 @@ export interface Overview extends RunListing {
   balance: Balance
   sandbox: EventOf<'run.started'>['sandbox'] | undefined
   checkPassesOnBase: boolean | undefined
+  /** What the shell said, if it could not find the check's command. */
+  checkNotFound: string | undefined
   problems: Problem[]
 }
 

@@ -6,6 +6,10 @@ import { dollars, durationSchema, wholeNumber } from './quantities.ts'
 
 export const DEFAULT_BUDGET = { tokens: 10_000_000, usd: 25, iterations: 2000, time: '2h' }
 export const DEFAULT_CONCURRENCY = 4
+export const DEFAULT_CHECK_TIMEOUT = '10m'
+
+/** It exists only while a demo runs. */
+export const DEMO_MODEL = 'demo/scripted'
 
 /** A node's id is `@` and its number. No key starts with `@`, so a name can only mean one node. */
 export const ROOT = '@0'
@@ -90,7 +94,7 @@ export const specSchema = z
       task: textSchema,
       workspace: scalarText.optional(),
       check: z.union([scalarText, z.custom<CheckFunction>(isFunction)], 'must be a command').optional(),
-      checkTimeout: durationSchema.default('10m'),
+      checkTimeout: durationSchema.default(DEFAULT_CHECK_TIMEOUT),
       protect: listOf(textSchema).default([]),
       budget: shareSchema.default({}).transform(
         (given): Required<Share> => ({

@@ -49,7 +49,7 @@ function foldRunEvent(view: RunView, event: Exclude<RunEvent, { node: string }>)
       view.base = event
       break
     case 'base.checked':
-      view.baseCheck = { seq: event.seq, passed: event.passed }
+      view.baseCheck = { seq: event.seq, passed: event.passed, notFound: event.notFound }
       break
     case 'run.ended':
       view.ended = event
@@ -89,6 +89,9 @@ function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>
   const { seq } = event
   node.latest = seq
   switch (event.type) {
+    case 'text':
+      view.events.columns.detail[seq - 1] = event.text.length
+      break
     case 'budget.reserved':
       reserve(view.pool, node.id, event.amount)
       addLedgerRow(view, seq)
@@ -182,7 +185,7 @@ function openSpan(view: RunView, node: number, kind: number, name: string, seq: 
   columns.name[row] = nameCode
   columns.from[row] = seq
   columns.to[row] = NEVER
-  view.events.columns.span[seq - 1] = row
+  view.events.columns.detail[seq - 1] = row
   return row
 }
 
@@ -192,7 +195,7 @@ function closeSpan(view: RunView, node: number, call: string, ending: number, se
   view.openSpans.delete(call)
   view.spans.columns.to[row] = seq
   view.spans.columns.ending[row] = ending
-  view.events.columns.span[seq - 1] = row
+  view.events.columns.detail[seq - 1] = row
   return row
 }
 

@@ -149,7 +149,7 @@ const nameOf = <Codes extends Record<string, number>>(codes: Codes, code: number
 /** The span that this event opens. */
 export function spanAt(moment: Moment, seq: number, now: number): SpanDetail | undefined {
   const { events, spans, names, nodes } = moment.view
-  const row = events.columns.span[seq - 1] ?? 0
+  const row = events.columns.detail[seq - 1] ?? 0
   const { columns } = spans
   if (row >= moment.spanCount || columns.from[row] !== seq) return undefined
   const kind = nameOf(SpanKind, cell(columns.kind, row))

@@ -35,30 +35,32 @@ const SHOWN: EventType[] = [
   'cancel.requested',
 ]
 const SHOWN_CODES = new Set(SHOWN.map((type) => TYPE_CODES[type]))
-const PASSAGE_BYTES = 32_000
+/** In characters of streamed text. A passage is parsed again as it grows, and a page is laid out at once. */
+const LONGEST_PASSAGE = 16_000
+const LONGEST_PAGE = 100_000
 
 /** Lays out a node's transcript from the view alone, so that only the passages on screen are read. */
 export function passagesOf(moment: Moment, nodeIndex: number): Passage[] {
-  const { events, spans, nodes, bytes } = moment.view
-  const { node, type, span, offset } = events.columns
+  const { events, spans, nodes } = moment.view
+  const { node, type, detail } = events.columns
   const { spawned, latest } = cell(nodes, nodeIndex)
   const passages: Passage[] = []
   let text: Passage | undefined
-  let textBytes = 0
+  let length = 0
   for (let seq = spawned; seq <= Math.min(latest, moment.seq); seq++) {
     const row = seq - 1
     if (node[row] !== nodeIndex) continue
     const code = cell(type, row)
     if (code === TYPE_CODES.text) {
-      if (!text || textBytes > PASSAGE_BYTES) {
+      if (!text || length > LONGEST_PASSAGE) {
         text = []
-        textBytes = 0
+        length = 0
         passages.push(text)
       }
       text.push(seq)
-      textBytes += (seq < events.rows ? cell(offset, seq) : bytes) - cell(offset, row)
+      length += cell(detail, row)
     } else if (SHOWN_CODES.has(code)) {
-      const end = code === TYPE_CODES['tool.started'] ? cell(spans.columns.to, cell(span, row)) : undefined
+      const end = code === TYPE_CODES['tool.started'] ? cell(spans.columns.to, cell(detail, row)) : undefined
       passages.push(end !== undefined && end <= moment.seq ? [seq, end] : [seq])
       // A steer that arrives while the model is writing must not cut its Markdown in two.
       if (code !== TYPE_CODES['instruction.sent']) text = undefined
@@ -72,6 +74,28 @@ export function passageAt(passages: Passage[], seq: number): number {
   const holding = passages.findIndex((passage) => passage.includes(seq))
   const after = holding >= 0 ? holding : passages.findIndex(([first = 0]) => first > seq)
   return after >= 0 ? after : passages.length - 1
+}
+
+/** The range of at most `count` passages to show: onwards from `anchor`, or else on both sides of it. */
+export function pageAround(
+  { view }: Moment,
+  passages: Passage[],
+  anchor: number,
+  count: number,
+  onwards: boolean,
+): [from: number, to: number] {
+  const { type, detail } = view.events.columns
+  const lengthOf = (passage: Passage = []) =>
+    passage.reduce((sum, seq) => sum + (type[seq - 1] === TYPE_CODES.text ? cell(detail, seq - 1) : 0), 0)
+  let [from, to, length] = [anchor, anchor, 0]
+  while (to - from < count && length < LONGEST_PAGE) {
+    const canGoBack = !onwards && from > 0
+    if (to < passages.length && (!canGoBack || to - anchor <= anchor - from))
+      length += lengthOf(passages[to++])
+    else if (canGoBack) length += lengthOf(passages[--from])
+    else break
+  }
+  return [from, to]
 }
 
 /** Whether the passage reads the same at every later moment that has the same last event for it. */
@@ -93,7 +117,7 @@ export function entriesOf(moment: Moment, events: RunEvent[]): TranscriptEntry[]
       // A steer or an answer is shown where it was sent, with its delivery.
       return first.instruction ? [] : [{ ...place, kind: 'prompt', role: first.role, text: first.text }]
     case 'call.ended': {
-      const span = cell(view.events.columns.span, first.seq - 1)
+      const span = cell(view.events.columns.detail, first.seq - 1)
       const { name, from } = view.spans.columns
       const ms = moment.timeOf(first.seq) - moment.timeOf(cell(from, span))
       const { usage, ending, error } = first

@@ -62,7 +62,7 @@ export const COUNT_COLUMNS = [
 export const USAGE_COLUMNS = [...COUNT_COLUMNS, 'tokensFrom', 'usdFrom'] as const
 export type UsageColumn = (typeof USAGE_COLUMNS)[number]
 
-const EVENT_COLUMNS = ['offset', 'at', 'node', 'type', 'span'] as const
+const EVENT_COLUMNS = ['offset', 'at', 'node', 'type', 'detail'] as const
 const SPAN_COLUMNS = ['node', 'kind', 'name', 'from', 'to', 'ending', 'outputSize', ...USAGE_COLUMNS] as const
 const LEDGER_COLUMNS = [
   'seq',
@@ -79,7 +79,10 @@ const LEDGER_COLUMNS = [
  * carries the seq at which it became true, so one view answers for any moment of the run.
  */
 export interface RunView {
-  /** Row `seq - 1`: where the event lies in the journal, its time, node and type, and the span that it opens. */
+  /**
+   * Row `seq - 1`: where the event lies in the journal, and its time, node and type.
+   * `detail` is the row of the span that it opens or closes or, for streamed text, the text's length.
+   */
   events: Table<(typeof EVENT_COLUMNS)[number]>
   /** The offset just past the last event. */
   bytes: number
@@ -101,7 +104,7 @@ export interface RunView {
   findings: EventOf<'finding.raised'>[]
   started: EventOf<'run.started'> | undefined
   base: EventOf<'base.captured'> | undefined
-  baseCheck: { seq: number; passed: boolean } | undefined
+  baseCheck: { seq: number; passed: boolean; notFound: string | undefined } | undefined
   ended: EventOf<'run.ended'> | undefined
 }
 

@@ -43,7 +43,7 @@ test('a spec is loaded, edited, saved and launched', async ({ open }) => {
   await page.getByRole('textbox', { name: 'Command' }).fill('echo new > a.txt')
   await button(page, 'Save spec…').click()
   await expect(page.getByText('Saved')).toBeVisible()
-  expect(read(dir, 'run.yaml')).toMatch(/workspace: repo\n[\s\S]*echo new > a\.txt[\s\S]*checkTimeout: 1m/)
+  expect(read(dir, 'run.yaml')).toMatch(/workspace: repo\n[\s\S]*checkTimeout: 1m[\s\S]*echo new > a\.txt/)
   await button(page, 'Launch').click()
   await expect(treeRow(page, 'a').getByRole('img', { name: 'winner' })).toBeVisible()
 })

@@ -5,7 +5,7 @@ import { BAR } from '../../src-shared/view/timeline.ts'
 import { folder } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
 import { newService } from '../support/runs.js'
-import { call, node, scene, tool } from '../support/scenes.js'
+import { call, node, say, scene, tool } from '../support/scenes.js'
 
 const timelineOf = (run, nodes, options, service = newService()) =>
   service.call('timeline', { run, nodes, pixels: 1000, collapseGaps: false, critical: true, ...options })
@@ -168,4 +168,15 @@ test('spend is broken down by node, model and tool, and each breakdown adds up t
     ['c', 2, 123],
   ])
   expect(spend.history.at(-1).spent.nanoUsd).toBe(123e5)
+})
+
+test('a reply in many small chunks is one entry, and a flood of text is paged by its size', async () => {
+  const run = scene([
+    node('reply', 0, 1, [say(...Array(1000).fill('word '))]),
+    node('flood', 0, 1, [say(...Array(500).fill('x'.repeat(4000)))]),
+  ])
+  const page = (name, from) => newService().call('transcript', { run, node: name, from, count: 60 })
+  expect((await page('reply')).passages).toMatchObject([{ entries: [{ text: 'word '.repeat(1000) }] }])
+  const [first, last] = [await page('flood', 0), await page('flood')]
+  expect([first.from, first.passages.length, last.from + last.passages.length]).toEqual([0, 5, last.total])
 })

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import type { SpecInput } from '../../../src-shared/run/spec.ts'
+import { DEMO_MODEL, type SpecInput } from '../../../src-shared/run/spec.ts'
 import { serveScript } from '../../models/scripted-server.ts'
 import { removeTree } from '../../workspace/scratch.ts'
 import { demoScript } from './script.ts'
@@ -28,7 +28,7 @@ export async function prepareDemo(folder: string) {
     task: 'Make the date parser pass its tests',
     workspace,
     check: 'node check.js',
-    model: 'demo/scripted',
+    model: DEMO_MODEL,
     providers: { demo: { url: model.url, scripted: true, price: { input: 3, output: 15, cacheRead: 0.3 } } },
     budget: { tokens: 200_000, usd: 2 },
   }
