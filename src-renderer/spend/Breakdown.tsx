@@ -1,4 +1,4 @@
-import { useState } from 'react'
+import { type ReactNode, useState } from 'react'
 import { formatBytes, formatDuration, formatTokens, withCommas } from '../../src-shared/format.ts'
 import type { Usage } from '../../src-shared/run/usage.ts'
 import type { SpendReport, SpendRow, ToolRow } from '../../src-shared/view/spend.ts'
@@ -13,13 +13,34 @@ const hitRate = ({ inputTokens, cacheReadTokens }: Usage) =>
 export const formatHitRate = (usage: Usage): string =>
   usage.inputTokens > 0 ? `${Math.round(100 * hitRate(usage))}%` : '–'
 
-const number = <Row,>(
-  id: string,
+/** A column of figures, sorted by `value`. */
+function figure<Row>(
   title: string,
   width: number,
   value: (row: Row) => number,
   cell: Column<Row>['cell'],
-): Column<Row> => ({ id, title, width, value, cell, isNumber: true })
+): Column<Row> {
+  return { id: title, title, width, value, cell, isNumber: true }
+}
+
+const counted = <Row,>(
+  title: string,
+  value: (row: Row) => number,
+  format: (value: number) => string = withCommas,
+) => figure(title, 84, value, (row) => format(value(row)))
+
+const ofUsage = (
+  title: string,
+  width: number,
+  value: (usage: Usage) => number,
+  cell: (usage: Usage, value: number) => ReactNode,
+) =>
+  figure<SpendRow>(
+    title,
+    width,
+    ({ usage }) => value(usage),
+    ({ usage }) => cell(usage, value(usage)),
+  )
 
 const NAME: Column<{ name: string }> = {
   id: 'name',
@@ -27,71 +48,28 @@ const NAME: Column<{ name: string }> = {
   value: ({ name }) => name,
   cell: ({ name }) => <span title={name}>{name}</span>,
 }
-const CALLS = number<{ calls: number }>(
-  'calls',
-  'Calls',
-  68,
-  ({ calls }) => calls,
-  ({ calls }) => withCommas(calls),
-)
 
+// The second column is the one that a table is first sorted by, and is in sight however narrow the pane.
 const SPEND_COLUMNS: Column<SpendRow>[] = [
   NAME,
-  CALLS,
-  number(
-    'input',
-    'Input',
-    72,
-    ({ usage }) => usage.inputTokens,
-    ({ usage }) => formatTokens(usage, usage.inputTokens),
-  ),
-  number(
-    'cached',
-    'Cached',
-    72,
-    ({ usage }) => hitRate(usage),
-    ({ usage }) => formatHitRate(usage),
-  ),
-  number(
-    'output',
-    'Output',
-    72,
-    ({ usage }) => usage.outputTokens,
-    ({ usage }) => formatTokens(usage, usage.outputTokens),
-  ),
-  number(
-    'cost',
+  ofUsage(
     'Cost',
-    100,
-    ({ usage }) => usage.nanoUsd,
-    ({ usage }) => <Cost usage={usage} />,
+    92,
+    ({ nanoUsd }) => nanoUsd,
+    (usage) => <Cost usage={usage} />,
   ),
+  counted('Calls', ({ calls }) => calls),
+  ofUsage('Input', 72, ({ inputTokens }) => inputTokens, formatTokens),
+  ofUsage('Cached', 72, hitRate, formatHitRate),
+  ofUsage('Output', 80, ({ outputTokens }) => outputTokens, formatTokens),
 ]
 
 const TOOL_COLUMNS: Column<ToolRow>[] = [
   NAME,
-  CALLS,
-  number(
-    'failed',
-    'Failed',
-    72,
-    ({ failed }) => failed,
-    ({ failed }) => withCommas(failed),
-  ),
-  number(
-    'time',
-    'Time',
-    80,
-    ({ ms }) => ms,
-    ({ ms }) => formatDuration(ms),
-  ),
-  number(
-    'size',
-    'Output',
-    100,
-    ({ outputSize }) => outputSize,
-    ({ outputSize }) => formatBytes(outputSize),
-  ),
+  counted('Output', ({ outputSize }) => outputSize, formatBytes),
+  counted('Calls', ({ calls }) => calls),
+  counted('Failed', ({ failed }) => failed),
+  counted('Time', ({ ms }) => ms, formatDuration),
 ]
 
 function Table<Row extends { name: string; node?: string }>({
@@ -104,7 +82,7 @@ function Table<Row extends { name: string; node?: string }>({
   columns: Column<Row>[]
 }) {
   const window = useRowWindow(TABLE_ROW_HEIGHT)
-  const [sorting, setSorting] = useState([{ id: columns.at(-1)?.id ?? '', desc: true }])
+  const [sorting, setSorting] = useState([{ id: columns[1]?.id ?? '', desc: true }])
   window.setTotal(rows.length)
   return (
     <div className="breakdown">

@@ -6,7 +6,7 @@ import { generateRun } from '../support/generate.js'
 import { count, medians, node, SEED, timed } from './measure.js'
 
 export const SIZES = [10_000, 100_000, 1_000_000]
-export const SHAPES = process.env.SHAPE ? [process.env.SHAPE] : ['wide', 'deep', 'chatty']
+export const SHAPES = process.env.SHAPES?.split(',') ?? ['wide', 'deep', 'chatty']
 
 /** The floor: read the journal and parse each line. It is also run inside Electron, so it names nothing outside itself. */
 function bareRead(_, path) {

@@ -3,6 +3,7 @@ import { supervisorReply } from './supervisor-script.ts'
 import { WORKERS } from './worker-scripts.ts'
 
 const FROM_THE_PERSON = 'A steer from the person: '
+const CANNOT_FOLLOW = 'I am a script, so I cannot follow free text.'
 const NOTES = 'NOTES.md'
 
 /** The whole demo model. It keeps no state: each reply follows from the conversation so far. */
@@ -11,7 +12,11 @@ export function demoScript({ messages }: ChatRequest): ScriptedReply {
     messages.filter((message) => message.role === role).map(({ content }) => content ?? '')
   const calls = messages.flatMap(({ tool_calls = [] }) => tool_calls.map((call) => call.function))
   const worker = Object.values(WORKERS).find(({ instructions }) => said('system')[0]?.endsWith(instructions))
-  if (!worker) return supervisorReply(calls, [...said('tool'), ...said('user')])
+  if (said('system')[0]?.startsWith('You supervise')) {
+    const reply = supervisorReply(calls, [...said('tool'), ...said('user')])
+    return messages.at(-1)?.content?.startsWith(FROM_THE_PERSON) ? { ...reply, say: CANNOT_FOLLOW } : reply
+  }
+  if (!worker) return { say: `${CANNOT_FOLLOW} I know only the parts of the demo's own workers.` }
 
   const steers = said('user').flatMap((text) =>
     text.startsWith(FROM_THE_PERSON) ? [text.slice(FROM_THE_PERSON.length)] : [],
@@ -19,7 +24,7 @@ export function demoScript({ messages }: ChatRequest): ScriptedReply {
   const notes = `# Notes from the person\n\n${steers.map((steer) => `- ${steer}\n`).join('')}`
   const noteCalls = calls.filter((call) => JSON.parse(call.arguments).path === NOTES)
   if (steers.length > 0 && JSON.parse(noteCalls.at(-1)?.arguments ?? '{}').new !== notes) {
-    const say = `I am a script, so I cannot follow free text. I will put your steer in \`${NOTES}\`, where it becomes part of my patch.`
+    const say = `${CANNOT_FOLLOW} I will put your steer in \`${NOTES}\`, where it becomes part of my patch.`
     return { say, call: [['edit', { path: NOTES, new: notes }]] }
   }
 
