@@ -1,7 +1,7 @@
 import type { Change, DiffSide, Divergence, NodeDiff, RunDiff } from '../../src-shared/diff/diff.ts'
 import { formatDuration, formatUsdChange, plural, shorten } from '../../src-shared/format.ts'
 import { hasSpend, usageOf } from '../../src-shared/run/usage.ts'
-import { describeSpend, mark } from './report.ts'
+import { describeProblems, describeSpend, mark } from './report.ts'
 import { oneLine, paint, table } from './terminal.ts'
 
 const SIGNS: Record<Change, string> = {
@@ -15,17 +15,21 @@ const ROWS = 60
 const brief = (text: string | null, length = 70) =>
   text === null ? paint('gray', 'none') : shorten(oneLine(text), length)
 
-function describeSide(letter: string, { name, status, winner, ms, totals }: DiffSide): string[] {
+function describeSide(letter: string, { id, name, status, winner, ms, totals }: DiffSide): string[] {
   const usage = usageOf(totals)
   return [
     paint('bold', letter),
     brief(name),
+    paint('gray', brief(id)),
     `${mark(status)} ${status}`,
     winner ? `won by ${brief(winner)}` : '',
     formatDuration(ms),
     hasSpend(usage) ? describeSpend(usage) : '',
   ]
 }
+
+const damageOf = (letter: string, { problems }: DiffSide) =>
+  describeProblems(problems.slice(0, 5)).map((line) => `${letter} ${line}`)
 
 function describeNode({ key, change, differences, depth, a, b }: NodeDiff): string[] {
   const standings = [...new Set([a?.standing, b?.standing])].filter(Boolean).join(' → ')
@@ -62,7 +66,7 @@ export function describeDiff({ a, b, counts, spec, cost, divergence, nodes }: Ru
     ),
   ])
   const sections = [
-    [table([describeSide('A', a), describeSide('B', b)])],
+    [table([describeSide('A', a), describeSide('B', b)]), ...damageOf('A', a), ...damageOf('B', b)],
     [
       `Nodes: ${Object.entries(counts)
         .map(([change, count]) => `${count} ${change}`)

@@ -39,7 +39,7 @@ export async function readBehaviours(
       const index = cell(node, seq - 1)
       builders[index] ??= new BehaviourBuilder()
       const builder = builders[index]
-      if (event.type === 'call.ended') builder.endStream()
+      if (event.type === 'call.ended') builder.endStream(event.ending === 'interrupted')
       for (const [kind, value] of partsOf(event, manifest.spec.task)) {
         builder.add(kind, seq, typeof value === 'string' ? value : await textOf(value))
       }

@@ -9,6 +9,7 @@ import { totalsOf, type Usage } from '../../src-shared/run/usage.ts'
 import type { Moment } from '../../src-shared/view/moment.ts'
 import { standingOf } from '../../src-shared/view/standing.ts'
 import { cell } from '../../src-shared/view/table.ts'
+import { ifMissing } from '../store/files.ts'
 import { blobPath } from '../store/layout.ts'
 import { readEvent } from '../store/payloads.ts'
 import { readBehaviours, readStepTexts } from './behaviours.ts'
@@ -40,6 +41,8 @@ function describeSide({ run, moment, root }: Subject, usage: Usage): DiffSide {
   const end = moment.timeOf(moment.seq)
   return {
     dir: run.dir,
+    id: run.manifest.id,
+    problems: run.problems,
     name: node ? `${node.label} in ${run.manifest.name}` : run.manifest.name,
     status: node ? standingOf(node) : moment.status,
     winner: (!node && moment.winner?.key) || null,
@@ -100,7 +103,8 @@ function alignSteps(a: Step[], b: Step[]): StepPair[] {
 /** Each file's part of a node's patch. */
 async function patchByFile({ run, root }: Subject): Promise<Map<string, string>> {
   const patch = run.view.nodes[root ?? -1]?.patch?.patch
-  const text = patch ? await readFile(blobPath(run.dir, patch.blob), 'utf8') : ''
+  const text = patch ? await readFile(blobPath(run.dir, patch.blob), 'utf8').catch(ifMissing) : ''
+  if (text === undefined) return new Map([['(a patch whose blob is missing)', patch?.blob ?? '']])
   // With no renames, the header names the same path twice.
   return new Map(
     text

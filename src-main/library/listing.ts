@@ -3,7 +3,7 @@ import { Moment } from '../../src-shared/view/moment.ts'
 import type { OpenRun } from './stored-run.ts'
 
 export function listingOf(
-  { dir, manifest, view, live }: OpenRun,
+  { dir, manifest, view, live, problems }: OpenRun,
   moment = Moment.of(view, live),
 ): Omit<RunListing, 'tags'> {
   const { id, name, createdAt, spec } = manifest
@@ -16,6 +16,7 @@ export function listingOf(
     workspace: spec.workspace,
     nodeCount: moment.nodeCount,
     ms: moment.timeOf(moment.seq) - moment.timeOf(1),
+    damaged: problems.length > 0,
     usage: moment.usage,
     scripted: moment.scripted,
     waiting: moment.openQuestions.filter(({ status }) => status === 'with-person').length,

@@ -97,10 +97,11 @@ export class RunIndex {
     const hits = this.#find(ftsQuery(typed), within)
     // The last word may be only half typed.
     const [, before = '', last] = /^([^"]*?)([\p{L}\p{N}]+)$/u.exec(typed) ?? []
-    const words = hits.length === 0 && last ? this.#db.completions(last.toLowerCase(), COMPLETIONS) : []
-    return words.length === 0
-      ? hits
-      : this.#find(words.map((word) => `(${ftsQuery(before + word)})`).join(' OR '), within)
+    if (hits.length > 0 || !last) return hits
+    // One run takes one query, which can afford every completion.
+    if (within) return this.#find(`${ftsQuery(typed)}*`, within)
+    const words = this.#db.completions(last.toLowerCase(), COMPLETIONS)
+    return this.#find(words.map((word) => `(${ftsQuery(before + word)})`).join(' OR '), within)
   }
 
   #find(query: string, within: string | undefined): SearchHit[] {

@@ -1,14 +1,15 @@
 import { existsSync, statSync } from 'node:fs'
-import { realpath } from 'node:fs/promises'
+import { readdir, realpath } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { InputError, messageOf } from '../../src-shared/errors.ts'
+import { plural } from '../../src-shared/format.ts'
 import { FORMAT_VERSION, type Manifest, type Problem } from '../../src-shared/run/manifest.ts'
 import { createView, type RunView } from '../../src-shared/view/view.ts'
 import { ifMissing } from '../store/files.ts'
 import { foldJournal } from '../store/journal-reader.ts'
 import { BLOBS, JOURNAL, MANIFEST, RECEIPT } from '../store/layout.ts'
 import { findOwner } from '../store/lock.ts'
-import { readManifest } from '../store/run-directory.ts'
+import { hasReceipt, readManifest } from '../store/run-directory.ts'
 import type { Checkpoints } from './checkpoint.ts'
 
 /** A run as any reader sees it, whichever process owns it. */
@@ -34,14 +35,14 @@ export function findNode(view: RunView, name: string): number {
 /** The size of the journal that a stamp was taken of. */
 export const sizeIn = (stamp: string): number => Number.parseInt(stamp, 10)
 
-/** Changes with any change to a run's journal or manifest. */
+/** Changes with any change to a run's journal, manifest or set of blobs. */
 export function stampOf(dir: string): string {
   const stamp = (name: string) => {
     const file = statSync(join(dir, name), { throwIfNoEntry: false })
     return `${file?.size} ${file?.ino} ${file?.ctimeMs}`
   }
   try {
-    return `${stamp(JOURNAL)} ${stamp(MANIFEST)}`
+    return [JOURNAL, MANIFEST, BLOBS].map(stamp).join(' ')
   } catch {
     return 'unreadable'
   }
@@ -177,16 +178,22 @@ export class StoredRun implements OpenRun {
       this.#ofEnd = [unreadable(JOURNAL, error)]
     }
     this.live = owner !== undefined
-    if (!owner) this.#ofEnd.push(...missingParts(dir, view))
+    if (!owner) this.#ofEnd.push(...(await missingParts(dir, view)))
   }
 }
 
-/** What a half-finished copy lacks, as far as can be seen without reading every event. */
-function missingParts(dir: string, view: RunView): Problem[] {
-  const hasReceipt = existsSync(join(dir, RECEIPT))
-  if (hasReceipt && !view.ended)
+/** What a half-finished copy lacks. */
+async function missingParts(dir: string, view: RunView): Promise<Problem[]> {
+  if (!view.ended && hasReceipt(dir))
     return [{ file: JOURNAL, message: 'stops before the end that its receipt records' }]
-  const patches = view.nodes.flatMap(({ patch }) => (patch ? [`${BLOBS}/${patch.patch.blob}`] : []))
-  const lost = patches.slice(0, 1000).find((file) => !existsSync(join(dir, file)))
-  return lost ? [{ file: lost, message: 'is missing' }] : []
+  const present = new Set(view.blobs.size > 0 ? await readdir(join(dir, BLOBS)).catch(() => []) : [])
+  const [lost, ...others] = [...view.blobs].filter((digest) => !present.has(digest))
+  return lost
+    ? [
+        {
+          file: `${BLOBS}/${lost}`,
+          message: others.length > 0 ? `is missing, with ${plural(others.length, 'other')}` : 'is missing',
+        },
+      ]
+    : []
 }

@@ -10,6 +10,7 @@ import { listingOf } from '../library/listing.ts'
 import { verifyRun } from '../library/verify.ts'
 import { readLastDigest } from '../store/journal-reader.ts'
 import { readBlobPage, readEvent, readPassages } from '../store/payloads.ts'
+import { hasReceipt } from '../store/run-directory.ts'
 import type { Context } from './context.ts'
 
 type Reading =
@@ -74,6 +75,7 @@ export function readingHandlers({ runs, settings }: Context): Handlers<Reading> 
         tags: tagsOf(manifest.id),
         root: root?.id ?? '',
         hasOwner: run.live,
+        canClose: moment.status === 'interrupted' && !hasReceipt(run.dir),
         isLive,
         progress: run.progress,
         lastSeq: view.events.rows,

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { mkdir, readdir, readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { InputError, messageOf } from '../../src-shared/errors.ts'
@@ -45,6 +46,8 @@ export async function createRunDirectory(
 export async function readManifest(dir: string): Promise<Manifest> {
   return manifestSchema.parse(JSON.parse(await readFile(join(dir, MANIFEST), 'utf8')))
 }
+
+export const hasReceipt = (dir: string): boolean => existsSync(join(dir, RECEIPT))
 
 /** Call once `run.ended` is committed. */
 export async function writeReceipt(dir: string, manifest: Manifest, journal: Journal): Promise<void> {

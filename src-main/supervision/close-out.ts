@@ -7,8 +7,9 @@ import { NEVER, NO_NODE, SpanKind } from '../../src-shared/view/view.ts'
 import { Journal } from '../store/journal.ts'
 import { readEvents } from '../store/journal-reader.ts'
 import { acquireLock } from '../store/lock.ts'
+import { isRunning } from '../store/process-identity.ts'
 import { Redactor } from '../store/redactor.ts'
-import { readManifest, writeReceipt } from '../store/run-directory.ts'
+import { hasReceipt, readManifest, writeReceipt } from '../store/run-directory.ts'
 import { endProcessTree } from '../workspace/process-tree.ts'
 import { decide } from './outcome.ts'
 
@@ -16,6 +17,10 @@ const REASON = "The run's owner went away"
 
 /** Ends a run whose owner died: its leftover processes are killed, and what it had delivered gets a receipt. */
 export async function closeOut(dir: string): Promise<void> {
+  if (hasReceipt(dir))
+    throw new InputError(
+      'The run already has a receipt. Its journal is incomplete, and must be copied again.',
+    )
   await using _lock = await acquireLock(dir)
   await using journal = await Journal.open(dir, new Redactor([]))
   const { view } = journal
@@ -29,7 +34,9 @@ export async function closeOut(dir: string): Promise<void> {
     // The base check is journaled under the supervisor, and can outlast it.
     if (settled === NEVER || parent === NO_NODE) leftovers.push(row + 1)
   }
-  for (const event of (await readEvents(dir, view, leftovers)).values()) {
+  // If its owner lives, this is a copy of a live run, and those processes are the original's.
+  const isCopy = view.started?.owner && (await isRunning(view.started.owner))
+  for (const event of (await readEvents(dir, view, isCopy ? [] : leftovers)).values()) {
     if (event.type === 'process.started') await endProcessTree(event.tag)
   }
 

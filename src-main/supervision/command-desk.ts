@@ -19,7 +19,7 @@ export class CommandDesk {
     if (!outcome) {
       if (!this.#scope || this.#closed)
         throw new InputError(this.#closed ? 'The run has ended' : 'The run is still starting')
-      outcome = verbsFor(this.#scope, by)[verb](parseInput(VERBS[verb].input, input ?? {}) as never)
+      outcome = verbsFor(this.#scope, by)[verb](parseInput(VERBS[verb].input, input) as never)
       this.#outcomes.set(id, outcome)
     }
     return outcome

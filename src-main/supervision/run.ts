@@ -6,6 +6,7 @@ import { Cancelled } from '../attempt/attempt.ts'
 import type { Site } from '../attempt/site.ts'
 import type { Catalog } from '../models/catalog.ts'
 import type { Journal } from '../store/journal.ts'
+import { identify } from '../store/process-identity.ts'
 import { Redactor } from '../store/redactor.ts'
 import { createRunDirectory, requireUnused, writeReceipt } from '../store/run-directory.ts'
 import { serveCommands } from '../transport/control.ts'
@@ -78,6 +79,7 @@ export async function startRun(launch: Launch): Promise<LiveRun> {
       manifest: digest,
       budget: totalBudget(spec),
       timeLimit,
+      owner: await identify(process.pid),
       sandbox,
     })
     const run = { dir, manifest, journal, desk }

@@ -40,10 +40,10 @@ export async function runCommand(command: AppCommand): Promise<void> {
   }
 }
 
-const TAKES_TEXT = 'input:not([type=checkbox], [type=radio], [type=range]), textarea, select, dialog'
+const TAKES_TEXT = 'input:not([type=checkbox], [type=radio], [type=range]), textarea, dialog'
 
 export function runCommandForKey(event: KeyboardEvent): void {
-  const taken = event.key === ' ' ? `${TAKES_TEXT}, button, summary, [type=checkbox]` : TAKES_TEXT
+  const taken = event.key === ' ' ? `${TAKES_TEXT}, button, select, summary, [type=checkbox]` : TAKES_TEXT
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return
   if (event.target instanceof Element && event.target.closest(taken)) return
   const command = currentCommands().find(({ key }) => key === event.key)

@@ -22,6 +22,9 @@ interface Navigation {
   runTab: RunTab
   /** In replay, the event after which the run is shown. */
   at: number | undefined
+  isPlaying: boolean
+  /** Whether the run was reached by a link in `diff`. */
+  isFromDiff: boolean
   collapsed: string[]
   /** By default, the run's first node. */
   node: string | undefined
@@ -32,6 +35,8 @@ interface Navigation {
 
 const FRESH_RUN = {
   at: undefined,
+  isPlaying: false,
+  isFromDiff: false,
   collapsed: [],
   node: undefined,
   nodeTab: 'Transcript',

@@ -1,9 +1,9 @@
 import { useEffect } from 'react'
 import { openPalette } from '../palette/palette-state.ts'
-import { runCommand, runCommandForKey, showError } from './commands.ts'
+import { runCommand, runCommandForKey, showError, useToast } from './commands.ts'
 import { COMMANDS, openPath } from './global-commands.ts'
 import { call, onNotice, pathOf } from './host.ts'
-import { openRun } from './navigation.ts'
+import { openRun, useNavigation } from './navigation.ts'
 
 /** What comes to the whole window: keys, drops, the menu, and paths from `treeline open`. */
 export function useHostEvents(): void {
@@ -28,10 +28,14 @@ export function useHostEvents(): void {
       if (notice.type === 'open') openPath(notice.path).catch(showError)
       if (notice.type === 'menu') void runCommand(COMMANDS[notice.action])
     })
+    const stopClearing = useNavigation.subscribe((now, before) => {
+      if (now.screen !== before.screen || now.run !== before.run) useToast.setState({ message: undefined })
+    })
     call('startingPath', {}).then(openPath).catch(showError)
     return () => {
       listening.abort()
       stop()
+      stopClearing()
     }
   }, [])
 }

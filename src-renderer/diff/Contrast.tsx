@@ -1,7 +1,7 @@
 import { type ChangeObject, diffWordsWithSpace } from 'diff'
 import { Fragment, memo, type ReactNode } from 'react'
 import { withCommas } from '../../src-shared/format.ts'
-import { openRun, showEvent } from '../app/navigation.ts'
+import { navigate, openRun, showEvent } from '../app/navigation.ts'
 
 /** Past this many edits, marking words shows nothing but that the texts differ. */
 const MOST_EDITS = 60
@@ -14,11 +14,17 @@ interface Props {
   links?: [ReactNode, ReactNode]
 }
 
+const CONTEXT = 100
+
+/** A long stretch that both share would push the differences out of sight. */
+const elided = (text: string) =>
+  text.length > 3 * CONTEXT ? `${text.slice(0, CONTEXT)} […] ${text.slice(-CONTEXT)}` : text
+
 function marked(parts: ChangeObject<string>[], Mark: 'del' | 'ins'): ReactNode {
   const own = parts.filter(({ added, removed }) => !(Mark === 'del' ? added : removed))
   return own.map(({ value, added, removed }, index) => (
     // biome-ignore lint/suspicious/noArrayIndexKey: the parts of a text never move
-    <Fragment key={index}>{added || removed ? <Mark>{value}</Mark> : value}</Fragment>
+    <Fragment key={index}>{added || removed ? <Mark>{value}</Mark> : elided(value)}</Fragment>
   ))
 }
 
@@ -56,6 +62,7 @@ export function EventLink({
   const open = () => {
     openRun(run)
     showEvent(node, { seq })
+    navigate({ isFromDiff: true })
   }
   return (
     <button type="button" className="link small" onClick={open}>

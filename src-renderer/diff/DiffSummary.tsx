@@ -4,7 +4,7 @@ import { formatCost, formatDuration, formatTokens, formatUsdChange, plural } fro
 import { hasSpend, usageOf } from '../../src-shared/run/usage.ts'
 import { openRun } from '../app/navigation.ts'
 import { Facts } from '../ui/Facts.tsx'
-import { Banner } from '../ui/Notices.tsx'
+import { Banner, Issues } from '../ui/Notices.tsx'
 import { Badge, StatusBadge } from '../ui/Status.tsx'
 import { Contrast, EventLink } from './Contrast.tsx'
 import { FieldChanges } from './FieldChanges.tsx'
@@ -29,11 +29,13 @@ export function SideCard({
       </div>
       <Facts
         facts={{
+          Run: <span className="truncate">{side.id}</span>,
           Winner: side.winner,
           Time: side.ms !== undefined && formatDuration(side.ms),
           Spend: hasSpend(usage) && `${formatCost(usage)} · ${formatTokens(usage)} tokens`,
         }}
       />
+      <Issues issues={side.problems} tone="warn" />
     </div>
   )
 }
@@ -104,7 +106,10 @@ export function DiffSummary({ diff }: { diff: RunDiff }) {
         <SideCard letter="B" side={b} />
       </div>
       {counts.changed + counts.added + counts.removed === 0 && (
-        <Banner tone="good">Every node did the same in both. Timing alone is not a change.</Banner>
+        <Banner tone="good">
+          Every node did the same in both. Timing alone is not a change.
+          {a.winner !== b.winner && ' The winners differ only because of which finished first.'}
+        </Banner>
       )}
       {divergence && (
         <section className="stack" aria-label="First divergence">

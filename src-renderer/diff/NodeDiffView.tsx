@@ -91,7 +91,14 @@ export function NodeDiffView({ diff, node }: { diff: RunDiff; node: NodeDiff }) 
               <SideCard
                 key={side}
                 letter={side.toUpperCase()}
-                side={{ ...own, dir: diff[side].dir, name: own.label, status: own.standing, winner: null }}
+                side={{
+                  ...diff[side],
+                  ms: own.ms,
+                  totals: own.totals,
+                  name: own.label,
+                  status: own.standing,
+                  winner: null,
+                }}
               />
             )
           })}

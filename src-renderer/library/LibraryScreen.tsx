@@ -33,11 +33,12 @@ const COLUMNS = [
     'name',
     'Name',
     undefined,
-    ({ name, tags, scripted, workspace }) => (
+    ({ id, name, tags, scripted, damaged, workspace }) => (
       <span className="row">
         <span className="truncate" title={name}>
           {name}
         </span>
+        {damaged && <Badge tone="warn">damaged</Badge>}
         {scripted && <Badge>scripted</Badge>}
         {tags.map((tag) => (
           <Badge key={tag} tone="accent">
@@ -45,7 +46,7 @@ const COLUMNS = [
           </Badge>
         ))}
         <span className="truncate muted small tree-note" title={workspace}>
-          {workspace?.split('/').at(-1)}
+          {[id.slice(-6), workspace?.split('/').at(-1)].filter(Boolean).join(' · ')}
         </span>
       </span>
     ),

@@ -16,7 +16,7 @@ const partsOf = (snippet: string) => snippet.split(new RegExp(`[${MATCH_START}${
 function land({ run, node, seq, source, snippet }: SearchHit): void {
   closePalette()
   const { screen, run: current } = useNavigation.getState()
-  if (screen === 'run' && current === run) navigate({ at: undefined })
+  if (screen === 'run' && current === run) navigate({ at: undefined, isPlaying: false })
   else openRun(run)
   if (node)
     showEvent(node, { seq, words: partsOf(snippet).filter((_, index) => index % 2 === 1) }, TABS[source])

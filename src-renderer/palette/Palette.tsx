@@ -97,7 +97,7 @@ function OpenPalette({ choice }: { choice: RunChoice | undefined }) {
           )}
           {runs.length > 0 && (
             <Command.Group heading="Runs">
-              {runs.map(({ dir, name, status, createdAt }) => (
+              {runs.map(({ dir, id, name, status, createdAt }) => (
                 <Command.Item
                   key={dir}
                   value={dir}
@@ -105,7 +105,9 @@ function OpenPalette({ choice }: { choice: RunChoice | undefined }) {
                 >
                   <StatusIcon standing={status} />
                   <span className="truncate grow">{name}</span>
-                  <span className="muted small">{formatWhen(createdAt)}</span>
+                  <span className="muted small">
+                    {id.slice(-6)} · {formatWhen(createdAt)}
+                  </span>
                 </Command.Item>
               ))}
             </Command.Group>

@@ -8,9 +8,11 @@ export const SPEEDS = [1, 2, 5, 10, 25, 100]
 /** Playback never sits for longer than this on a stretch in which nothing happens. */
 const LONGEST_PAUSE_MS = 1500
 
+const setPlaying = (isPlaying: boolean) => navigate({ isPlaying })
+
 /** Plays the run forward by its own clock. Reaching the last event returns to the present. */
 export function usePlayback(overview: Overview) {
-  const [isPlaying, setPlaying] = useState(false)
+  const isPlaying = useNavigation((state) => state.isPlaying)
   const [speed, setSpeed] = useState(1)
   const startTime = useEffectEvent(() =>
     useNavigation.getState().at === undefined ? overview.startedAt : overview.time,
@@ -24,7 +26,7 @@ export function usePlayback(overview: Overview) {
       let time = startTime()
       for (let last = performance.now(); ; ) {
         const found = await call('seek', { run, to: { time } }).catch(() => null)
-        if (!isCurrent) return
+        if (!isCurrent || !useNavigation.getState().isPlaying) return
         if (found?.nextTime === undefined) break
         navigate({ at: found.seq })
         const frame = await new Promise<number>(requestAnimationFrame)

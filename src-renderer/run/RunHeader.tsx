@@ -1,11 +1,11 @@
-import { CircleStop, Flag } from 'lucide-react'
+import { ArrowLeft, CircleStop, Flag } from 'lucide-react'
 import { useState } from 'react'
 import type { Overview } from '../../src-shared/api/shapes.ts'
 import { formatClock, formatCount, formatDuration, formatTokens, formatUsd } from '../../src-shared/format.ts'
 import { hasSpend } from '../../src-shared/run/usage.ts'
 import { useCommands } from '../app/commands.ts'
 import { call, command } from '../app/host.ts'
-import { navigate, openRun, useAt } from '../app/navigation.ts'
+import { navigate, openRun, useAt, useNavigation } from '../app/navigation.ts'
 import { useAction } from '../app/use-action.ts'
 import { useNow } from '../app/use-now.ts'
 import { useRunCommands } from '../library/use-run-commands.tsx'
@@ -58,11 +58,14 @@ export function RunHeader({ overview }: { overview: Overview }) {
   const { dir, name, task, status, scripted, usage, balance, waiting, isLive, progress, tags } = overview
   const isReplay = useAt() !== undefined
   const { commands, dialog } = useRunCommands([overview], () => navigate({ screen: 'library' }))
-  useCommands(commands)
+  const isFromDiff = useNavigation((state) => state.isFromDiff)
+  const back = { title: 'Back to the comparison', key: 'Backspace', run: () => navigate({ screen: 'diff' }) }
+  useCommands([isFromDiff && back, ...commands])
   const showQuestion = async () =>
     openRun(dir, (await call('inbox', {})).find(({ run }) => run === dir)?.node)
   return (
     <header className="bar run-header">
+      {isFromDiff && <Button kind="quiet" icon={ArrowLeft} aria-label={back.title} onClick={back.run} />}
       <h1 className="truncate" title={task}>
         {name}
       </h1>
@@ -100,7 +103,7 @@ export function RunHeader({ overview }: { overview: Overview }) {
           {waiting}
         </Button>
       )}
-      {(isLive || status === 'interrupted') && <EndRun overview={overview} />}
+      {(isLive || overview.canClose) && <EndRun overview={overview} />}
       <Menu label="More for this run" commands={commands} />
       {dialog}
     </header>

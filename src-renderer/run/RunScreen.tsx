@@ -28,7 +28,7 @@ function Warnings({ overview }: { overview: Overview }) {
   return (
     <div className="run-warnings">
       <Issues issues={problems} tone="warn" />
-      {status === 'interrupted' && (
+      {overview.canClose && (
         <Banner tone="warn">
           The process that ran this went away before the end. Close the run to get a receipt for what it had
           done.

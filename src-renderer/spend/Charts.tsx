@@ -30,7 +30,7 @@ export function BudgetChart({ overview, report: { history } }: Props) {
   const total = overview.balance.total[channel]
   const held = history.map(({ spent, reserved }) => spent[channel] + reserved[channel])
   // Against a budget far larger than the run, the run would be a flat line.
-  const showsFree = Math.max(...held) > total / 2
+  const showsFree = Math.max(...held) > total / 5
   return (
     <Chart
       title="Budget"

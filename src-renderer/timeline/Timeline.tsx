@@ -23,6 +23,8 @@ const LEGEND = {
   phase: 'faint',
   failed: 'bad',
   steer: 'violet',
+  question: 'warn',
+  finding: 'bad',
 }
 
 export function Timeline({ overview }: { overview: Overview }) {
@@ -135,7 +137,7 @@ export function Timeline({ overview }: { overview: Overview }) {
         <div className="legend">
           {Object.entries(LEGEND).map(([name, token]) => (
             <span key={name}>
-              <i className={name} style={{ background: `var(--${token})` }} />
+              <i className={`is-${name}`} style={{ background: `var(--${token})` }} />
               {name}
             </span>
           ))}

@@ -20,6 +20,7 @@ export interface RunListing {
   nodeCount: number
   ms: number
   tags: string[]
+  damaged: boolean
   usage: Usage
   scripted: boolean
   /** How many questions wait on the person. */
@@ -41,6 +42,8 @@ export interface Overview extends RunListing {
   /** The id of the first node. */
   root: string
   hasOwner: boolean
+  /** Its owner died, as opposed to its journal having lost its end. */
+  canClose: boolean
   /** Whether this is the present moment of a run that is going on, and so can be acted on. */
   isLive: boolean
   /** The share of the journal that has been read, from 0 to 1. */

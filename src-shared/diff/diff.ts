@@ -1,3 +1,4 @@
+import type { Problem } from '../run/manifest.ts'
 import { type Totals, totalsOf, type Usage } from '../run/usage.ts'
 import { type Place, placeOf } from '../view/spend.ts'
 import { type Standing, standingOf } from '../view/standing.ts'
@@ -32,6 +33,9 @@ export interface NodeDiff {
 
 export interface DiffSide {
   dir: string
+  id: string
+  /** What could not be read of it, and so may show as a difference. */
+  problems: Problem[]
   name: string
   status: Standing
   winner: string | null
@@ -68,6 +72,7 @@ const ASPECTS: Record<StepKind, Aspect> = {
   check: 'verdict',
   patch: 'patch',
   result: 'result',
+  reason: 'verdict',
 }
 
 /** How far timings in a tool's output may move a node's token counts without that being a change. */

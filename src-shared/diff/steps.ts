@@ -11,6 +11,7 @@ export type StepKind =
   | 'check'
   | 'patch'
   | 'result'
+  | 'reason'
 
 /** One thing that a node was told or did, with its text reduced to a number. */
 export interface Step {
@@ -66,19 +67,26 @@ export function partsOf(event: RunEvent, task: string): [StepKind, Value][] {
         ],
       ]
     case 'node.settled':
-      return event.result === undefined ? [] : [['result', event.result]]
+      return (['result', 'reason'] as const).flatMap((kind) =>
+        event[kind] === undefined ? [] : [[kind, event[kind]]],
+      )
     default:
       return []
   }
 }
 
-const DURATION = /\b\d+(?:\.\d+)? ?(?:ms|µs|us|ns|s|secs?|seconds?)\b|\bduration_ms:? [\d.]+/
+const DURATION = /\b(?:\d+[hm] ?)*\d+(?:\.\d+)? ?(?:ms|µs|us|ns|s|secs?|seconds?)\b|\bduration_ms:? [\d.]+/
 const CLOCK_TIME = /\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d+)?/
 const WORKING_COPY = /\/workspaces\/[\w-]+\/[\w@-]+\//
-const NOISE = new RegExp([DURATION, CLOCK_TIME, WORKING_COPY].map(({ source }) => source).join('|'), 'g')
+/** What a supervisor sees of a worker depends on when it looks. The worker's own steps are compared anyway. */
+const OBSERVED = /"activity":"(?:[^"\\]|\\.){0,20000}"/
+const NOISE = new RegExp(
+  [OBSERVED, DURATION, CLOCK_TIME, WORKING_COPY].map(({ source }) => source).join('|'),
+  'g',
+)
 
 /** Only what programs print is noisy. A "5s" that a person or a model wrote is meant. */
-const NOISY: ReadonlySet<StepKind> = new Set(['output', 'tool result'])
+const NOISY: ReadonlySet<StepKind> = new Set(['output', 'tool result', 'reason'])
 
 /** Two multiplicative hashes side by side: 53 bits, so that a million steps are unlikely to collide. */
 function hashOf(text: string): number {
@@ -110,7 +118,9 @@ export class BehaviourBuilder {
     this.#stream.lastSeq = seq
   }
 
-  endStream(): void {
+  /** How far a reply had got when it was interrupted is a matter of timing. */
+  endStream(wasInterrupted = false): void {
+    if (this.#stream && wasInterrupted) this.#stream.text = ''
     if (this.#stream) this.#push(this.#stream.kind, this.#stream.seq, this.#stream.lastSeq, this.#stream.text)
     this.#stream = undefined
   }

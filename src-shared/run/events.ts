@@ -55,6 +55,7 @@ const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
   z.object({ seq: z.number(), at: z.number(), type: z.literal(type), ...shape })
 
 const node = z.string()
+const identity = { pid: z.number(), startTime: z.string(), bootId: z.string() }
 const spend = { usage: usageSchema, charged: amountsSchema }
 
 export const eventSchema = z.discriminatedUnion('type', [
@@ -63,6 +64,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     manifest: digestSchema,
     budget: amountsSchema,
     timeLimit: z.number(),
+    /** The process that launched it. */
+    owner: z.object(identity).optional(),
     sandbox: z.enum(['on', 'off', 'unavailable']),
   }),
   event('base.captured', { source: z.string(), tree: z.string(), dependencies: z.array(z.string()) }),
@@ -82,9 +85,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('workspace.prepared', { node, path: z.string() }),
   event('process.started', {
     node,
-    pid: z.number(),
-    startTime: z.string(),
-    bootId: z.string(),
+    ...identity,
     tag: z.string(),
   }),
   event('prompt', {

@@ -14,7 +14,8 @@ export const profileSchema = z.discriminatedUnion('agent', [
     tools: z.array(z.string()),
   }),
   z.object({ agent: z.literal('command'), command: z.string() }),
-  z.object({ agent: z.enum(['function', 'plan', 'person']) }),
+  // `unknown` stands in for a node whose spawn a damaged journal has lost.
+  z.object({ agent: z.enum(['function', 'plan', 'person', 'unknown']) }),
 ])
 export type Profile = z.infer<typeof profileSchema>
 export type AgentKind = Profile['agent']

@@ -117,7 +117,7 @@ export const commandSchema = z.object({
     'answer_question',
     'stop',
   ]),
-  input: z.unknown(),
+  input: z.unknown().default({}),
 })
 export type Command = z.output<typeof commandSchema>
 export type CommandVerb = Command['verb']

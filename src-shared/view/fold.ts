@@ -1,5 +1,5 @@
 import { charge, createPool, refund, reserve } from '../run/budget.ts'
-import { EVENT_TYPES, type EventOf, type EventType, type RunEvent } from '../run/events.ts'
+import { type BlobRef, EVENT_TYPES, type EventOf, type EventType, type RunEvent } from '../run/events.ts'
 import { PROVENANCES } from '../run/usage.ts'
 import { addRow, cell } from './table.ts'
 import { COUNT_COLUMNS, NEVER, NO_NODE, type NodeRecord, type RunView, SpanEnding, SpanKind } from './view.ts'
@@ -26,17 +26,28 @@ export function fold(view: RunView, event: RunEvent | undefined, end: number): s
   if (!event) return
   event.seq = row + 1
 
-  if (event.type === 'node.spawned') {
-    if (view.nodeIndex.has(event.node)) return `node ${event.node} is spawned twice`
-    addNode(view, event)
-  }
+  let misfit: string | undefined
   if ('node' in event) {
-    const index = view.nodeIndex.get(event.node)
-    if (index === undefined) return `node ${event.node} was never spawned`
+    const known = view.nodeIndex.get(event.node)
+    if (event.type === 'node.spawned' && known !== undefined) return `node ${event.node} is spawned twice`
+    if (event.type === 'node.spawned') addNode(view, event)
+    else if (known === undefined) {
+      // One lost line must not take the rest of a node, and its spend, with it.
+      addNode(view, {
+        seq: event.seq,
+        node: event.node,
+        key: event.node,
+        parent: view.nodes[0]?.id ?? null,
+        profile: { agent: 'unknown' },
+      })
+      misfit = `is about node ${event.node}, whose spawn is missing`
+    }
+    const index = known ?? view.nodes.length - 1
     node[row] = index
     foldNodeEvent(view, event, index)
   } else foldRunEvent(view, event)
   type[row] = TYPE_CODES[event.type]
+  return misfit
 }
 
 function foldRunEvent(view: RunView, event: Exclude<RunEvent, { node: string }>): void {
@@ -58,7 +69,7 @@ function foldRunEvent(view: RunView, event: Exclude<RunEvent, { node: string }>)
 
 function addNode(
   view: RunView,
-  { node: id, parent: parentId, key, label, profile, seq }: EventOf<'node.spawned'>,
+  { node: id, parent: parentId, key, label, profile, seq }: Omit<EventOf<'node.spawned'>, 'at' | 'type'>,
 ) {
   const parent = parentId === null ? NO_NODE : (view.nodeIndex.get(parentId) ?? NO_NODE)
   const scripted = profile.agent === 'model' && profile.scripted
@@ -118,6 +129,7 @@ function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>
     case 'tool.ended': {
       const span = closeSpan(view, index, event.call, event.failed ? SpanEnding.failed : SpanEnding.done, seq)
       const { output } = event
+      noteBlobs(view, output)
       view.spans.columns.outputSize[span] = typeof output === 'string' ? output.length : output.bytes
       break
     }
@@ -156,20 +168,27 @@ function foldNodeEvent(view: RunView, event: Extract<RunEvent, { node: string }>
       break
     case 'patch.captured':
       node.patch = { seq, patch: event.patch, originals: event.originals }
+      noteBlobs(view, event.patch, event.originals)
       break
     case 'check.ended': {
       const { passed, detail, score, restored, patch } = event
       node.check = { seq, passed, detail, score, restored, patch }
+      noteBlobs(view, event.output, patch)
       break
     }
     case 'node.settled': {
       const { ending, verdict, score, reason, overspent } = event
       node.settled = seq
+      noteBlobs(view, event.result)
       node.settlement = { ending, verdict, score, reason, overspent }
       endPhase(view, node, seq)
       if (refund(view.pool, node.id)) addLedgerRow(view, seq)
     }
   }
+}
+
+function noteBlobs(view: RunView, ...values: (string | BlobRef | undefined)[]): void {
+  for (const value of values) if (typeof value === 'object') view.blobs.add(value.blob)
 }
 
 function openSpan(view: RunView, node: number, kind: number, name: string, seq: number): number {

@@ -101,6 +101,8 @@ export interface RunView {
   ledger: Table<(typeof LEDGER_COLUMNS)[number]>
   questions: Map<string, QuestionRecord>
   instructions: Map<string, InstructionRecord>
+  /** The digests of the outputs, patches and results that are in blobs. */
+  blobs: Set<string>
   findings: EventOf<'finding.raised'>[]
   started: EventOf<'run.started'> | undefined
   base: EventOf<'base.captured'> | undefined
@@ -123,6 +125,7 @@ export function createView(): RunView {
     ledger: createTable(LEDGER_COLUMNS),
     questions: new Map(),
     instructions: new Map(),
+    blobs: new Set(),
     findings: [],
     started: undefined,
     base: undefined,

@@ -150,7 +150,7 @@ test('diff: two runs from the library, why the cost differs, and a link to the c
   for (const name of ['cheap', 'dear']) await field(page, `Select ${name}`).check()
   await button(page, 'Compare').click()
 
-  await expect(page.getByRole('region', { name: 'First divergence' })).toContainText('gone · spawn')
+  await expect(page.getByRole('region', { name: 'First divergence' })).toContainText('w · tool result')
   await expect(page.getByRole('list', { name: 'Nodes' }).getByRole('listitem')).toHaveText([
     /^root$/,
     /^wchangedtranscript, spend/,
@@ -167,6 +167,8 @@ test('diff: two runs from the library, why the cost differs, and a link to the c
   await why.getByRole('button').click()
   await expect(page.getByRole('heading', { name: 'dear' })).toBeVisible()
   await expect(page.locator('[data-focus]')).toContainText('20k in')
+  await button(page, 'Back to the comparison').click()
+  await expect(why).toBeVisible()
 })
 
 test('diff: two nodes of one run', async ({ open }) => {
@@ -241,9 +243,9 @@ test('the library sorts, filters and tags; a run is run again with edits, and go
 
   await button(page, 'Library').click()
   const rows = page.getByRole('table', { name: 'Runs' }).getByRole('row', { name: 'alpha' })
-  await expect(rows).toHaveText([/#better/, /^alphaunchecked/])
+  await expect(rows).toHaveText([/#better/, /^alpha[^#]*$/])
   await button(page, 'Started').click()
-  await expect(rows).toHaveText([/^alphaunchecked/, /#better/])
+  await expect(rows).toHaveText([/^alpha[^#]*$/, /#better/])
   await rows.first().getByRole('checkbox').check()
   await field(page, 'Filter').fill('#better')
   await expect(rows).toHaveCount(1)

@@ -1,3 +1,4 @@
+import { cpSync } from 'node:fs'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { cli } from '../support/cli.js'
@@ -199,4 +200,40 @@ describe('why the cost differs', () => {
       { seed: 10, numRuns: 40 },
     )
   })
+})
+
+test('two failures differ by their cause, but not by how long they took', async () => {
+  const failing = (reason, output) =>
+    scene([node('w', 0, 1, [tool('shell', output)], { settled: { ending: 'failed', reason } })])
+  const first = failing('exit 1: after 3 ms', 'real 0m0.202s')
+  expect(changesOf(await diff(first, failing('exit 1: after 9 ms', 'real 1m1.204s'))).w).toBe('same')
+  expect(changesOf(await diff(first, failing('exit 127: after 3 ms', 'real 0m0.202s'))).w).toBe('verdict')
+})
+
+test('what a supervisor glimpsed, and how far an interrupted reply got, are timing', async () => {
+  const [a, b] = ['I will', 'I will add a'].map((text) => {
+    const [started, ended] = call({ ending: 'interrupted' })
+    return scene([
+      node('w', 0, 1, [
+        tool('observe_agent', JSON.stringify({ status: 'running', activity: text })),
+        started,
+        say(text),
+        ended,
+      ]),
+    ])
+  })
+  expect(changesOf(await diff(a, b)).w).toBe('same')
+})
+
+test('a damaged side is compared as far as it can be, and says so', async () => {
+  const { dir } = await complete({ plan: [{ key: 'a', command: 'echo x > a.txt' }] })
+  const copy = folder()
+  cpSync(dir, copy, { recursive: true, filter: (path) => !path.endsWith('blobs') })
+  expect((await cli(['diff', dir, copy])).stdout).toMatch(/^B ! blobs\/\w+: is missing/m)
+  const { steps } = await newService().call('diffNodes', {
+    a: { run: dir, node: 'a' },
+    b: { run: copy, node: 'a' },
+    count: 10,
+  })
+  expect(steps).toMatchObject([{ kind: 'task', same: true }])
 })

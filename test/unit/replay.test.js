@@ -7,7 +7,8 @@ import { StoredRun, stampOf } from '../../src-main/library/stored-run.ts'
 import { acquireLock } from '../../src-main/store/lock.ts'
 import { fingerprint, folder, read } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
-import { complete, newService } from '../support/runs.js'
+import { complete, launch, newService, processesWith } from '../support/runs.js'
+import { call, node, scene } from '../support/scenes.js'
 
 const checkpointFolder = () => join(process.env.TREELINE_HOME, 'cache/checkpoints')
 
@@ -149,7 +150,7 @@ test.each([
   [
     'no blobs',
     (dir) => rmSync(join(dir, 'blobs'), { recursive: true }),
-    { file: expect.stringMatching(/^blobs\//), message: 'is missing' },
+    { file: expect.stringMatching(/^blobs\//), message: expect.stringContaining('is missing') },
   ],
   [
     'half a journal',
@@ -170,4 +171,33 @@ test.each([
     nodeCount: 2,
     problems: [problem],
   })
+})
+
+test('a node whose spawn is lost keeps its events and its spend', async () => {
+  const dir = scene([node('a', 0, 1, [call(), call()])])
+  const whole = await newService().call('summary', { run: dir })
+  writeFileSync(join(dir, 'journal.jsonl'), read(dir, 'journal.jsonl').split('\n').with(3, 'junk').join('\n'))
+  expect(await newService().call('summary', { run: dir })).toMatchObject({
+    nodeCount: 2,
+    totals: whole.totals,
+    problems: [{ line: 4 }, { line: 5 }],
+  })
+})
+
+test("closing a copy harms neither the live original's processes nor a receipt", async () => {
+  const mark = `${process.pid}5`
+  const run = await launch({ sandbox: 'off', plan: [{ key: 'a', command: `echo ready; sleep ${mark}` }] })
+  const close = (dir) => newService().call('command', { run: dir, command: { id: '1', verb: 'stop' } })
+  const [ofLive, halfCopied] = [folder(), folder()]
+  await run.until('text')
+  for (const copy of [ofLive, halfCopied]) cpSync(run.dir, copy, { recursive: true })
+  await close(ofLive)
+  expect(processesWith(mark)).not.toEqual([])
+
+  await run.send('stop')
+  await run.ended()
+  cpSync(join(run.dir, 'receipt.json'), join(halfCopied, 'receipt.json'))
+  const before = fingerprint(halfCopied)
+  await expect(close(halfCopied)).rejects.toThrow('already has a receipt')
+  expect(fingerprint(halfCopied)).toEqual(before)
 })
