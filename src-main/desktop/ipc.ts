@@ -59,6 +59,6 @@ export function serveIpc(window: BrowserWindow, service: Service, environmentLoa
       if (senderFrame?.url !== PAGE) throw new Error('Only the app may call the host')
       if (NEED_ENVIRONMENT.has(method)) await environmentLoaded
       return Object.hasOwn(DESKTOP_INPUTS, method) ? desktop(method, input) : service.call(method, input)
-    }),
+    }).then(JSON.stringify),
   )
 }

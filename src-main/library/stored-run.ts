@@ -91,7 +91,7 @@ export async function readManifestOrStandIn(dir: string, problems: Problem[]): P
 /** A smaller journal is folded faster than a checkpoint is worth. */
 const CHECKPOINT_FROM_BYTES = 1 << 20
 /** How long an open may keep its caller waiting, and how often it then reports progress. */
-const FIRST_ROWS_MS = 30
+const FIRST_ROWS_MS = 70
 const PROGRESS_MS = 200
 
 /** A run that this process does not own. Reading it never writes to it. */

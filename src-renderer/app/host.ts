@@ -15,7 +15,8 @@ export function onNotice(listener: (notice: Notice) => void): () => void {
   return () => listeners.delete(listener)
 }
 
-export const call: Call = async (method, input) => unwrapReply(await bridge.call(method, input)) as never
+export const call: Call = async (method, input) =>
+  unwrapReply(JSON.parse(await bridge.call(method, input))) as never
 
 export async function command<Verb extends CommandVerb>(run: string, verb: Verb, input: object) {
   return (await call('command', {

@@ -1,4 +1,3 @@
-import type { Reply } from '../reply.ts'
 import type { Notice } from './contract.ts'
 
 export const CALL_CHANNEL = 'treeline:call'
@@ -6,7 +5,8 @@ export const NOTICE_CHANNEL = 'treeline:notice'
 
 /** All that the page can reach of the host. */
 export interface Bridge {
-  call(method: string, input: unknown): Promise<Reply>
+  /** Resolves to a Reply as JSON. One string crosses into the page several times faster than a page of objects. */
+  call(method: string, input: unknown): Promise<string>
   /** Where a dropped file is. */
   pathOf(file: unknown): string
   onNotice(listener: (notice: Notice) => void): void

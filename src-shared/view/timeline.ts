@@ -14,7 +14,7 @@ export const BAR = { from: 0, to: 1, kind: 2, seq: 3, count: 4, failed: 5, name:
 /** Positions are on the axis. */
 export interface Lane {
   node: string
-  bars: Float64Array
+  bars: number[]
   marks: (Omit<Mark, 'node'> & { x: number })[]
   critical: [from: number, to: number][]
 }
@@ -67,7 +67,7 @@ export function timelineOf(moment: Moment, request: TimelineRequest, end: number
   const path = request.critical ? moment.remember('critical path', () => criticalPath(moment)) : undefined
   const names: Timeline['names'] = {}
 
-  const barsOf = (node: number): Float64Array => {
+  const barsOf = (node: number): number[] => {
     const spans = view.spans.columns
     const bars: number[] = []
     // Calls and tools share a track. Phases and waits have one each.
@@ -93,7 +93,7 @@ export function timelineOf(moment: Moment, request: TimelineRequest, end: number
       lastOnTrack.set(track, bars.length)
       bars.push(from, to, kind, cell(spans.from, row), 1, failed, name)
     }
-    return Float64Array.from(bars)
+    return bars
   }
 
   const lanes = new Map<string, Lane>()

@@ -45,7 +45,7 @@ export async function* library() {
         const taken = []
         for (const input of all) {
           const start = performance.now()
-          const { error } = await window.treeline.call(name, input)
+          const { error } = JSON.parse(await window.treeline.call(name, input))
           if (error) throw new Error(error)
           taken.push(performance.now() - start)
         }

@@ -24,7 +24,8 @@ function bareRead(_, path) {
 
 /** Runs in the page. It times what the window asks of the host, until it has the whole run and its first rows. */
 async function openAndSeek({ run, seeks }) {
-  const call = async (method, input) => (await window.treeline.call(method, { run, ...input })).value
+  const call = async (method, input) =>
+    JSON.parse(await window.treeline.call(method, { run, ...input })).value
   const show = (at, node) =>
     Promise.all([
       call('overview', { at }),
@@ -70,7 +71,7 @@ export async function* open() {
       const seeks = Array.from({ length: 40 }, (_, index) => (((index * 17) % 40) + 1) / 40)
       const opening = (_, page) => page.evaluate(openAndSeek, { run, seeks })
       let home
-      const { bare, first, second } = await medians(total < 1e6 ? 3 : 1, {
+      const { bare, first, second } = await medians(total < 1e6 ? 5 : 3, {
         bare: () => inFreshApp(folder(), (app) => app.evaluate(bareRead, join(run, 'journal.jsonl'))),
         first() {
           home = folder()

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { serveScript } from '../../src-main/models/scripted-server.ts'
-import { field, launchApp, launchSpec, quit, treeRow } from '../e2e/app.js'
+import { ask, field, launchApp, launchSpec, quit, treeRow } from '../e2e/app.js'
 import { folder } from '../support/files.js'
 import { longestTaskSince, longTaskRow, watchFrames } from './frames.js'
 import { quantile } from './measure.js'
@@ -17,14 +17,14 @@ async function steerTimes(otherWorkers) {
   }, 50)
   const { app, page } = await launchApp(join(folder(), 'home'))
   const others = Array.from({ length: otherWorkers }, (_, key) => ({ key, model: 'scripted/other' }))
-  await launchSpec(page, {
+  const run = await launchSpec(page, {
     providers: { scripted: { url: talker.url, scripted: true } },
     budget: { tokens: 1e9, iterations: 1e6 },
     concurrency: otherWorkers + 1,
     plan: [{ key: 'target', model: 'scripted/target' }, ...others],
   })
   await treeRow(page, 'target').click()
-  await untilAllAreStreaming(page)
+  await untilAllAreStreaming(page, run)
   await page.evaluate(() =>
     addEventListener(
       'keydown',
@@ -51,14 +51,12 @@ async function steerTimes(otherWorkers) {
   return { p95: quantile(times, 0.95), longestTask }
 }
 
-async function untilAllAreStreaming(page) {
+async function untilAllAreStreaming(page, run) {
   const areStreaming = async () => {
-    const call = async (method, input) => (await window.treeline.call(method, input)).value
-    const [{ dir }] = (await call('listRuns', {})).rows
-    const { rows } = await call('tree', { run: dir, collapsed: [], from: 1, count: 1000 })
+    const { rows } = (await ask(page, 'tree', { run, collapsed: [], from: 1, count: 1000 })).value
     return rows.length > 0 && rows.every(({ activity }) => activity === 'thinking')
   }
-  while (!(await page.evaluate(areStreaming))) await sleep(200)
+  while (!(await areStreaming())) await sleep(200)
 }
 
 export async function* steer() {

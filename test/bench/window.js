@@ -1,4 +1,4 @@
-import { launchApp, quit, tab } from '../e2e/app.js'
+import { ask, launchApp, quit, tab } from '../e2e/app.js'
 import { folder, removeFolders } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
 import { longestTaskSince, longTaskRow, watchFrames } from './frames.js'
@@ -38,13 +38,11 @@ async function measure(shape, total) {
   await page.getByText('This run was generated.').waitFor()
   await page.getByRole('treeitem').nth(1).click()
   // The index is another thread's work, but on two cores it would take one from the page.
-  while (
-    (await page.evaluate(() => window.treeline.call('search', { query: 'generated' }))).value.hits.length ===
-    0
-  )
-    await page.waitForTimeout(200)
-  while ((await page.evaluate(() => window.treeline.call('search', { query: '' }))).value.unsearchable > 0)
-    await page.waitForTimeout(500)
+  const isIndexed = async () => {
+    const { hits, unsearchable } = (await ask(page, 'search', { query: 'generated' })).value
+    return hits.length > 0 && unsearchable === 0
+  }
+  while (!(await isIndexed())) await page.waitForTimeout(500)
   await watchFrames(page)
   await exercise(page)
   const longestTask = await longestTaskSince(page)

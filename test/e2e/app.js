@@ -66,11 +66,12 @@ export const tab = (page, name) => page.getByRole('tab', { name })
 /** Launches through the window's own bridge, for tests that are not about the form, and shows the run. */
 export async function launchSpec(page, spec) {
   await button(page, 'Settings').waitFor()
-  const reply = await page.evaluate(
-    (given) => window.treeline.call('launch', { spec: { task: 'Do the task', ...given } }),
-    spec,
-  )
+  const reply = await ask(page, 'launch', { spec: { task: 'Do the task', ...spec } })
   expect(reply.error).toBeUndefined()
   await page.getByRole('list', { name: 'Runs' }).getByRole('button').first().click()
   return reply.value.run
 }
+
+/** Calls the host as the page does, and gives its reply: `{ value }` or `{ error }`. */
+export const ask = async (page, method, input = {}) =>
+  JSON.parse(await page.evaluate((args) => window.treeline.call(...args), [method, input]))

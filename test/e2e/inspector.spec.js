@@ -6,7 +6,7 @@ import { folder, read } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
 import { call, node, say, scene, tool } from '../support/scenes.js'
 import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, button, expect, field, launchSpec, tab, test, treeRow } from './app.js'
+import { answerDialogs, ask, button, expect, field, launchSpec, tab, test, treeRow } from './app.js'
 
 const at = (time, events) => events.map((event) => ({ ...event, at: time }))
 const opening = (dir) => ({ args: [`--open=${dir}`] })
@@ -200,7 +200,7 @@ test('search lands on the match, in another run and far up a long transcript', a
   )
   const { page } = await open(opening(story()))
   await treeRow(page, 'late').waitFor()
-  await page.evaluate((path) => window.treeline.call('watchFolder', { path, watch: true }), root)
+  await ask(page, 'watchFolder', { path: root, watch: true })
 
   await page.keyboard.press('Control+k')
   await page.getByRole('combobox', { name: 'Search and commands' }).fill('needle')

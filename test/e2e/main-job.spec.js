@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { dateParser, everythingIn, fingerprint, read } from '../support/files.js'
 import { lastMessage, never, scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, button, expect, field, tab, test, treeRow } from './app.js'
+import { answerDialogs, ask, button, expect, field, tab, test, treeRow } from './app.js'
 
 const SOURCE = 'src/parse-date.js'
 const KEY = 'sk-typed-into-settings'
@@ -107,7 +107,7 @@ test('launch from the form, steer, answer, verify and apply', async ({ open, hom
   expect(testsPass(workspace)).toBe(true)
   expect(everythingIn(home)).not.toContain(KEY)
 
-  const [{ dir }] = await page.evaluate(async () => (await window.treeline.call('listRuns', {})).value.rows)
+  const [{ dir }] = (await ask(page, 'listRuns')).value.rows
   writeFileSync(
     join(dir, 'receipt.json'),
     readFileSync(join(dir, 'receipt.json'), 'utf8').replace('fixer', 'mixer'),

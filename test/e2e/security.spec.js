@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { listen } from '../../src-main/transport/loopback.ts'
 import { read } from '../support/files.js'
 import { scriptedModels } from '../support/scripted.js'
-import { button, expect, field, launchSpec, test, treeRow } from './app.js'
+import { ask, button, expect, field, launchSpec, test, treeRow } from './app.js'
 
 test('the page has no Node, no network, no inline script and nowhere to go', async ({ open }) => {
   const requests = []
@@ -58,16 +58,13 @@ test('the page has no Node, no network, no inline script and nowhere to go', asy
 test('the host parses every input', async ({ open }) => {
   const { page } = await open()
   await button(page, 'Settings').waitFor()
-  const errors = await page.evaluate(() =>
-    Promise.all(
-      [
-        ['constructor', {}],
-        ['blob', { run: '/', blob: '../run.json', offset: 0 }],
-        ['choosePath', { purpose: 1 }],
-        ['overview', null],
-      ].map(async (args) => (await window.treeline.call(...args)).error),
-    ),
-  )
+  const calls = [
+    ['constructor', {}],
+    ['blob', { run: '/', blob: '../run.json', offset: 0 }],
+    ['choosePath', { purpose: 1 }],
+    ['overview', null],
+  ]
+  const errors = await Promise.all(calls.map(async (call) => (await ask(page, ...call)).error))
   expect(errors).toEqual([
     'There is no method named constructor',
     expect.stringMatching(/^blob: /),
@@ -80,7 +77,7 @@ test('with no keyring, a saved key is gone after a restart, while settings stay'
   const first = await open()
   await button(first.page, 'Settings').click()
   await expect(first.page.getByText('kept in memory until you quit')).toBeVisible()
-  await first.page.evaluate(() => window.treeline.call('saveKey', { id: 'openai', key: 'sk-only-in-memory' }))
+  await ask(first.page, 'saveKey', { id: 'openai', key: 'sk-only-in-memory' })
   await expect(first.page.getByRole('form', { name: 'openai' })).toContainText('key saved')
   await field(first.page, 'Dark').click()
   await expect

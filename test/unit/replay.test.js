@@ -94,12 +94,12 @@ test('a damaged checkpoint, or one of a journal that has since changed, is not u
 })
 
 test('a large run shows its first rows while the rest is still being read', async () => {
-  const run = generateRun(folder(), { total: 150_000, seed: 1 })
+  const run = generateRun(folder(), { total: 300_000, seed: 1 })
   const service = newService({ progressive: true })
   const first = await service.call('overview', { run })
   expect(first.progress).toBeLessThan(1)
   expect((await service.call('tree', { run, collapsed: [], from: 0, count: 5 })).rows).toHaveLength(5)
-  expect((await service.call('summary', { run })).nodeCount).toBe(3001)
+  expect((await service.call('summary', { run })).nodeCount).toBe(6001)
   expect((await service.call('overview', { run })).progress).toBe(1)
 })
 
