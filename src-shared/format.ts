@@ -93,3 +93,10 @@ export function formatWhen(time: number): string {
 /** A difference in dollars, with its sign. */
 export const formatUsdChange = (nanoUsd: number): string =>
   `${nanoUsd < 0 ? '−' : '+'}${formatUsd(Math.abs(nanoUsd))}`
+
+/** What one model call used. */
+export function formatCall(usage: Usage): string {
+  if (usage.tokensFrom === 'unknown') return 'usage unknown'
+  const cost = usage.usdFrom === 'unknown' ? 'no known price' : formatCost(usage)
+  return `${formatTokens(usage, usage.inputTokens)} in, ${formatTokens(usage, usage.outputTokens)} out, ${cost}`
+}

@@ -16,8 +16,9 @@ export interface IndexedRun {
 /** Raise it with any change to what is stored, and the index is rebuilt. */
 const VERSION = 1
 
+// Ids are never reused, since the app and the CLI may each hold some at once.
 const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, dir TEXT UNIQUE, stamp TEXT, listing TEXT, textStamp TEXT, bookmark TEXT);
+  CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY AUTOINCREMENT, dir TEXT UNIQUE, stamp TEXT, listing TEXT, textStamp TEXT, bookmark TEXT);
   CREATE VIRTUAL TABLE IF NOT EXISTS documents USING fts5(text, node UNINDEXED, key UNINDEXED, source UNINDEXED);
   CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5vocab(documents, instance);
   PRAGMA user_version = ${VERSION};`

@@ -1,6 +1,6 @@
 import { Flag } from 'lucide-react'
 import { memo } from 'react'
-import { formatCost, formatDuration, formatTokens } from '../../src-shared/format.ts'
+import { formatCall, formatDuration, formatTokens } from '../../src-shared/format.ts'
 import type { Actor } from '../../src-shared/run/events.ts'
 import type { DeliveryState, QuestionState } from '../../src-shared/view/moment.ts'
 import { DELIVERY_WORDS } from '../../src-shared/view/standing.ts'
@@ -40,12 +40,11 @@ function CallLine({
 }: {
   entry: Extract<TranscriptEntry, { kind: 'call' }>
 }) {
-  const counts = `${formatTokens(usage, usage.inputTokens)} in · ${formatTokens(usage, usage.outputTokens)} out · ${formatCost(usage)}`
   const title = `${model}: ${formatTokens(usage, usage.cacheReadTokens)} of the input came from the cache`
   return (
     <p className="entry-call" title={title}>
       {ending !== 'done' && `${ending} · `}
-      {usage.tokensFrom === 'unknown' ? 'usage unknown' : counts} · {formatDuration(ms)}
+      {formatCall(usage)} · {formatDuration(ms)}
     </p>
   )
 }

@@ -1,4 +1,4 @@
-import { formatBytes, formatCost, formatDuration, formatTokens } from '../../src-shared/format.ts'
+import { formatBytes, formatCall, formatDuration } from '../../src-shared/format.ts'
 import { standingOf } from '../../src-shared/view/standing.ts'
 import { useAt } from '../app/navigation.ts'
 import { useQuery } from '../app/use-query.ts'
@@ -19,8 +19,7 @@ function SpanLines({ run, seq, count }: { run: string; seq: number; count: numbe
   const facts = [
     formatDuration(ms),
     ending !== 'done' && (ending === 'open' ? 'still going' : ending),
-    usage &&
-      `${formatTokens(usage, usage.inputTokens)} in, ${formatTokens(usage, usage.outputTokens)} out, ${formatCost(usage)}`,
+    usage && formatCall(usage),
     outputSize !== undefined && `${formatBytes(outputSize)} of output`,
   ]
   return (
