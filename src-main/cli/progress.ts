@@ -66,7 +66,7 @@ export class Progress {
 
   async printNews(): Promise<void> {
     const { dir, view, live } = this.#run
-    const moment = new Moment(view, live)
+    const moment = Moment.of(view, live)
     const seqs: number[] = []
     while (this.#seq < moment.seq)
       if (REPORTED_CODES.has(view.events.columns.type[this.#seq++] ?? 0)) seqs.push(this.#seq)
@@ -85,7 +85,7 @@ export class Progress {
   showStatus(): void {
     if (!process.stderr.isTTY) return
     const { view, live } = this.#run
-    const moment = new Moment(view, live)
+    const moment = Moment.of(view, live)
     const working = view.nodes.filter(
       (node, index) => node.depth > 0 && moment.nodeStatus(index) === 'running',
     ).length

@@ -69,7 +69,7 @@ export async function watch(service: Service, run: OpenRun, { standIn = false } 
 
   for (let live = true; live; ) {
     live = run.live
-    const waiting = new Moment(run.view, live).openQuestions.filter(({ status }) => status === 'with-person')
+    const waiting = Moment.of(run.view, live).inbox
     // It may have been answered from the window.
     if (!waiting.some(({ id }) => id === asking?.id)) asking?.controller.abort()
     if (!asking || !live) await progress.printNews()

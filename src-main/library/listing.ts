@@ -19,6 +19,6 @@ export function listingOf(
     damaged: problems.length > 0,
     usage: moment.usage,
     scripted: moment.scripted,
-    waiting: moment.openQuestions.filter(({ status }) => status === 'with-person').length,
+    waiting: moment.inbox.length,
   }
 }

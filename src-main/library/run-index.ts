@@ -8,7 +8,7 @@ import type { IndexDatabase, IndexedRun } from './index-database.ts'
 import { listingOf } from './listing.ts'
 import { StoredRun, sizeIn, stampOf } from './stored-run.ts'
 
-export interface Changes {
+export interface WorkDone {
   changed: IndexedRun['listing'][]
   removed: string[]
   /** Runs that are still to be listed, and runs whose text is still to be indexed. */
@@ -72,9 +72,9 @@ export class RunIndex {
   }
 
   /** One slice of work: listings first and then, if wanted, text. `first` is a run whose text is wanted soonest. */
-  async work(withText: boolean, first?: string): Promise<Changes> {
+  async work(withText: boolean, first?: string): Promise<WorkDone> {
     const until = performance.now() + SLICE_MS
-    const changed: Changes['changed'] = []
+    const changed: WorkDone['changed'] = []
     const large: string[] = []
     for (const dir of this.#unlisted) {
       if (performance.now() > until) break

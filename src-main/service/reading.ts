@@ -47,13 +47,12 @@ export function readingHandlers({ runs, settings }: Context): Handlers<Reading> 
     inbox: async () =>
       runs.live
         .flatMap(({ dir, manifest, view, live }) =>
-          Moment.of(view, live).openQuestions.map((question) => ({
+          Moment.of(view, live).inbox.map((question) => ({
             ...question,
             run: dir,
             runName: manifest.name,
           })),
         )
-        .filter(({ status }) => status === 'with-person')
         .sort((a, b) => a.askedAt - b.askedAt),
 
     async summary(input) {

@@ -34,7 +34,7 @@ export async function observe(node: RunNode): Promise<VerbResults['observe_agent
   const { dir, view } = node.log.journal
   const index = view.nodeIndex.get(node.id)
   if (index === undefined) return { ...node.report(), activity: '' }
-  const moment = new Moment(view, true)
+  const moment = Moment.of(view, true)
   const recent = await readPassages(dir, moment, passagesOf(moment, index).slice(-RECENT_PASSAGES))
   const check = await readEvent(dir, view, 'check.ended', view.nodes[index]?.check?.seq)
   const result = node.settlement?.result

@@ -149,6 +149,11 @@ export class Moment {
     return this.#open
   }
 
+  /** The open questions that wait on the person. */
+  get inbox(): QuestionState[] {
+    return this.openQuestions.filter(({ status }) => status === 'with-person')
+  }
+
   nodes(): NodeState[] {
     return Array.from({ length: this.nodeCount }, (_, index) => this.node(index))
   }

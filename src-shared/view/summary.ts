@@ -47,9 +47,7 @@ export function summarize(manifest: Manifest, moment: Moment, problems: Problem[
     totals: totalsOf(moment.usage),
     scripted: moment.scripted,
     checkPassesOnBase: moment.known(moment.view.baseCheck)?.passed ?? null,
-    questions: moment.openQuestions
-      .filter(({ status }) => status === 'with-person')
-      .map(({ id, from, text, choices }) => ({ id, from, text, choices })),
+    questions: moment.inbox.map(({ id, from, text, choices }) => ({ id, from, text, choices })),
     problems,
   }
 }
