@@ -16,7 +16,7 @@ import { blobPath } from '../store/layout.ts'
 import { readValue } from '../store/payloads.ts'
 import type { ServedTool } from '../transport/mcp.ts'
 import { bound } from '../workspace/bounded-text.ts'
-import { requireFolder } from '../workspace/listing.ts'
+import { realWorkspace } from '../workspace/listing.ts'
 
 const POLL_MS = 100
 const NODES_LISTED = 50
@@ -44,7 +44,7 @@ async function specFor(
     model,
     ...base,
     task,
-    workspace: await requireFolder(resolve(root, workspace)),
+    workspace: await realWorkspace(resolve(root, workspace)),
   })
   const refuse = (field: string, message: string) => new InputError({ field, message })
   if (!isWithin(root, spec.workspace ?? '')) throw refuse('workspace', `must be in ${root}`)

@@ -13,7 +13,7 @@ import { groundOf } from '../supervision/prepare-site.ts'
 import type { Setting } from '../supervision/run-node.ts'
 import { analyseCheck } from '../workspace/check-script.ts'
 import { writeConfined } from '../workspace/confined-files.ts'
-import { requireFolder } from '../workspace/listing.ts'
+import { realWorkspace } from '../workspace/listing.ts'
 import { storePrepared } from '../workspace/prepared.ts'
 import { saveSite } from '../workspace/saved-site.ts'
 import type { Snapshot, SnapshotOptions } from '../workspace/snapshot.ts'
@@ -142,7 +142,7 @@ export class Workspaces {
 
   async #snapshot(workspace: string | undefined, origin: Omit<SnapshotOptions, 'without'>) {
     const { scratch, ownPaths } = this.#options
-    const source = workspace === undefined ? undefined : await requireFolder(workspace)
+    const source = workspace === undefined ? undefined : await realWorkspace(workspace)
     const folder = join(scratch, this.#nextFolder())
     await mkdir(folder, { recursive: true })
     const snapshot = await takeSnapshot(source, folder, { ...origin, without: ownPaths })

@@ -16,7 +16,7 @@ import { Signer } from '../store/signing.ts'
 import { closeOut } from '../supervision/resume/close-out.ts'
 import { sendCommand } from '../transport/control.ts'
 import { applyPatch } from '../workspace/apply.ts'
-import { requireFolder } from '../workspace/listing.ts'
+import { realWorkspace } from '../workspace/listing.ts'
 import type { Context } from './context.ts'
 import type { OpenRuns } from './open-runs.ts'
 import { resultOf, workOf } from './results.ts'
@@ -98,7 +98,7 @@ export function actingHandlers(context: Context): Handlers<'command' | 'apply'> 
       const work = workOf(result, true)
       const target = into ?? view.base?.source
       if (!target) throw new InputError('The run had no workspace, so say which folder to apply it to')
-      const folder = await requireFolder(target)
+      const folder = await realWorkspace(target)
       return { ...(await applyPatch(folder, await readWork(dir, work))), folder, key: result.node.key }
     },
   }

@@ -34,7 +34,6 @@ function matcher(filter: string): (run: RunListing) => boolean {
 export function cataloguingHandlers({
   library,
   runs,
-  registry,
   settings,
 }: Context): Handlers<'listRuns' | 'search' | 'openRun' | 'setTags' | 'watchFolder' | 'lookAtPath'> {
   return {
@@ -62,7 +61,7 @@ export function cataloguingHandlers({
       const run = await runs.peek(path)
       if (await library.isOneRun(run.dir)) {
         // Not before it has loaded, or the index would read it too, on a core that the window needs.
-        const listed = run.loaded.then(() => registry.add(run.dir)).then(() => library.note(run))
+        const listed = run.loaded.then(() => library.registry.add(run.dir)).then(() => library.note(run))
         if (run.progress === 1) await listed
         else listed.catch(() => {})
       }

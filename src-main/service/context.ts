@@ -1,4 +1,3 @@
-import type { Registry } from '../library/registry.ts'
 import type { Changes } from './changes.ts'
 import type { Home } from './home.ts'
 import type { Library } from './library.ts'
@@ -9,7 +8,6 @@ import type { SettingsStore } from './settings.ts'
 export interface Context {
   home: Home
   changes: Changes
-  registry: Registry
   runs: OpenRuns
   library: Library
   settings: SettingsStore

@@ -32,7 +32,7 @@ async function findBaseline(
 }
 
 export async function launchEval(context: Context, input: Input<'launchEval'>): Promise<{ run: string }> {
-  const { home, settings, registry, runs } = context
+  const { home, settings, library, runs } = context
   const options = parseInput(evalOptionsSchema, input.options)
   const file = input.file && resolvePath('.', input.file)
   const suite = await loadSuite(file, input.suite, options, home.compiled)
@@ -71,7 +71,7 @@ export async function launchEval(context: Context, input: Input<'launchEval'>): 
     runs.adopt(live, async () => undefined)
     await runs.adoptEval(dir, live.dir)
   }
-  await registry.add(dir, (await runs.getEval(dir)).manifest.id).catch(() => {})
+  await library.registry.add(dir, (await runs.getEval(dir)).manifest.id).catch(() => {})
   return { run: dir }
 }
 

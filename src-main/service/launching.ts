@@ -5,7 +5,7 @@ import { specSchema } from '../../src-shared/run/spec.ts'
 import { resolvePath } from '../store/files.ts'
 import { startRun } from '../supervision/run.ts'
 import { readableName } from '../workspace/git.ts'
-import { listWorkspace, requireFolder } from '../workspace/listing.ts'
+import { listWorkspace, realWorkspace } from '../workspace/listing.ts'
 import { resolveProtection } from '../workspace/protection.ts'
 import { Sandbox } from '../workspace/sandbox.ts'
 import type { Context } from './context.ts'
@@ -55,7 +55,7 @@ export function launchingHandlers(
     },
 
     async previewLaunch({ workspace, check, protect }) {
-      const folder = await requireFolder(resolvePath('.', workspace))
+      const folder = await realWorkspace(resolvePath('.', workspace))
       const { files, dependencies } = await listWorkspace(folder, [context.home.root])
       const protection = await resolveProtection(folder, check, protect)
       const covered = files.map(readableName).flatMap((path) => {

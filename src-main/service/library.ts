@@ -28,6 +28,7 @@ const SCANS_BETWEEN_THOROUGH_ONES = 30
 /** Every run that Treeline knows. While it is followed, the index that backs it works on a thread of its own. */
 export class Library {
   readonly kept: Kept
+  readonly registry: Registry
   readonly #home: Home
   readonly #runs: OpenRuns
   readonly #settings: SettingsStore
@@ -41,12 +42,11 @@ export class Library {
 
   constructor(home: Home, runs: OpenRuns, settings: SettingsStore, changes: Changes) {
     this.kept = new Kept(home.kept)
+    this.registry = new Registry(home.runs)
     this.#home = home
     this.#runs = runs
     this.#settings = settings
     this.#changes = changes
-    runs.onEnded = (run) => this.note(run)
-    runs.findById = async (id) => (await this.listings()).find((listing) => listing.id === id)?.dir
   }
 
   /** Keeps the index up to date in the background. Without this, each call brings it up to date first. */
@@ -84,7 +84,7 @@ export class Library {
   /** Lets go of a run, and returns what to delete. Of an import that is only Treeline's own copy, never another program's file. */
   async release(dir: string): Promise<string[]> {
     if (isRunDirectory(dir) || isEvalDirectory(dir)) return [dir]
-    await new Registry(this.#home.runs).remove(dir)
+    await this.registry.remove(dir)
     const run = await this.#runs.getImport(dir).catch(() => undefined)
     const parts = run?.source.files.flatMap(({ path, isReference }) => (isReference ? [] : path)) ?? []
     const paths = run?.source.isFolder ? [dir] : [dir, ...parts, ...((await run?.source.companions()) ?? [])]

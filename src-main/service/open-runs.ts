@@ -16,24 +16,32 @@ import { storedPayloads } from '../store/payloads.ts'
 import type { LiveRun } from '../supervision/run.ts'
 import type { Changes } from './changes.ts'
 import type { Home } from './home.ts'
+import { type Pace, poll } from './poll.ts'
 
-const POLL_MS = 100
-const IMPORT_POLL_MS = 300
-/** Following a large import or eval takes at most about this share of the time. */
-const POLL_SHARE = 0.1
+/** A journal is only read on. An eval or an import is gone through again, so a large one is looked at less often. */
+const PACES = {
+  treeline: { everyMs: 100, rest: 0 },
+  eval: { everyMs: 100, rest: 10 },
+  import: { everyMs: 300, rest: 10 },
+} satisfies Record<string, Pace>
 const ENDED_RUNS_KEPT = 3
 /** Once every attempt has its result, the other processes of an eval have only their receipts to write. */
 const OTHERS_END_WITHIN_MS = 5000
 
+interface Options {
+  /** Whether to answer about a large run from the part that has been read so far. */
+  progressive: boolean
+  onEnded(run: OpenRun): void
+  /** For an id that names nothing in Treeline's own folder of runs. */
+  findById(id: string): Promise<string | undefined>
+}
+
 /** The runs that this process holds in memory: those it owns, those it follows, and the last few that were looked at. */
 export class OpenRuns {
   readonly owned = new Map<string, LiveRun>()
-  onEnded: (run: OpenRun) => void = () => {}
-  /** For an id that names nothing in Treeline's own folder of runs. */
-  findById: (id: string) => Promise<string | undefined> = async () => undefined
   readonly #home: Home
   readonly #changes: Changes
-  readonly #progressive: boolean
+  readonly #options: Options
   readonly #checkpoints: Checkpoints
   readonly #kept: Kept
   /** In order of last use. */
@@ -41,8 +49,8 @@ export class OpenRuns {
   readonly #live = new Map<string, OpenRun>()
   readonly #launched = new Map<string, Promise<void>>()
 
-  constructor(home: Home, changes: Changes, progressive: boolean) {
-    this.#progressive = progressive
+  constructor(home: Home, changes: Changes, options: Options) {
+    this.#options = options
     this.#home = home
     this.#kept = new Kept(home.kept)
     this.#changes = changes
@@ -63,7 +71,9 @@ export class OpenRuns {
     if (existsSync(run)) return locateRun(run)
     const isId = run === basename(run)
     const elsewhere = [this.#kept.copyOf(resolve(run)), ...(isId ? [join(this.#home.runs, run)] : [])]
-    return locateRun(elsewhere.find(existsSync) ?? (isId ? await this.findById(run) : undefined) ?? run)
+    return locateRun(
+      elsewhere.find(existsSync) ?? (isId ? await this.#options.findById(run) : undefined) ?? run,
+    )
   }
 
   /** The run as far as it has been read. A large one goes on loading, and announces its progress. */
@@ -198,7 +208,7 @@ export class OpenRuns {
   async #readImport(path: string): Promise<OpenRun> {
     const { ImportedRun } = await import('../library/imported-run.ts')
     const run = await ImportedRun.open(path, this.#home, () => this.#changes.run(path))
-    if (!this.#progressive) await run.loaded
+    if (!this.#options.progressive) await run.loaded
     void this.#followImport(run)
     return run
   }
@@ -206,40 +216,40 @@ export class OpenRuns {
   /** Its files may grow at any time, so it is followed for as long as it is open. */
   async #followImport(run: ImportedRun): Promise<void> {
     await run.loaded.catch(() => {})
-    for (let took = 0; ;) {
-      await sleep(Math.max(IMPORT_POLL_MS, took / POLL_SHARE), undefined, { ref: false })
-      if ((await this.#open.get(run.dir)?.catch(() => undefined)) !== run) return
+    await poll(PACES.import, async () => {
+      if ((await this.#open.get(run.dir)?.catch(() => undefined)) !== run) return false
       // The next request for it finds the copy.
-      if (!existsSync(run.dir) && this.#kept.has(run.dir)) return this.forget(run.dir)
-      const start = performance.now()
-      if (await run.refresh()) this.#changes.run(run.dir)
-      took = performance.now() - start
-    }
+      const isLost = !existsSync(run.dir) && this.#kept.has(run.dir)
+      if (isLost) this.forget(run.dir)
+      else await this.#refresh(run)
+      return !isLost
+    })
   }
 
   async #readStored(dir: string): Promise<OpenRun> {
     const run = await StoredRun.open(dir, this.#checkpoints, () => this.#changes.run(dir))
     if (run.live && !this.#live.has(dir)) void this.#follow(run)
-    if (!this.#progressive) await run.loaded
+    if (!this.#options.progressive) await run.loaded
     return run
   }
 
-  /** By polling: a file watcher can fail, or run out. */
   async #follow(run: StoredRun | EvalRun): Promise<void> {
     this.#live.set(run.dir, run)
-    for (let took = 0; run.live;) {
-      await sleep(Math.max(POLL_MS, took / POLL_SHARE), undefined, { ref: false })
-      const start = performance.now()
-      if (await run.refresh()) this.#changes.run(run.dir)
-      took = run.format === 'eval' ? performance.now() - start : 0
-    }
+    await poll(PACES[run.format], async () => {
+      await this.#refresh(run)
+      return run.live
+    })
     this.#end(run)
+  }
+
+  async #refresh(run: StoredRun | EvalRun | ImportedRun): Promise<void> {
+    if (await run.refresh()) this.#changes.run(run.dir)
   }
 
   #end(run: OpenRun): void {
     if (this.#live.get(run.dir) === run) this.#live.delete(run.dir)
     this.#letGoOfIdle()
-    this.onEnded(run)
+    this.#options.onEnded(run)
     this.#changes.run(run.dir)
   }
 

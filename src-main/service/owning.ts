@@ -31,7 +31,7 @@ export interface Ownership {
 
 /** All that a run needs from outside its spec. */
 export async function surroundingsOf(
-  { home, registry, settings }: Context,
+  { home, library, settings }: Context,
   {
     id,
     spec,
@@ -53,7 +53,7 @@ export async function surroundingsOf(
     link,
     borrowed: link?.copy && (await settledPath(join(home.workspaces, link.copy))),
     standing: await standingPermissions(settings, spec.workspace),
-    ownPaths: [await realpath(home.root), ...(chosenDir ? [dir] : []), ...(await registry.linked())],
+    ownPaths: [await realpath(home.root), ...(chosenDir ? [dir] : []), ...(await library.registry.linked())],
     attended,
     startTracing: async () => (await import('../formats/otlp/worker-spans.ts')).traceWorkers(id),
   }
@@ -65,7 +65,7 @@ export async function takeOwnership(
   ownership: Ownership,
   open: (launch: Launch) => Promise<LiveRun | undefined>,
 ): Promise<Pick<LiveRun, 'dir' | 'finished'>> {
-  const { registry, runs } = context
+  const { library, runs } = context
   const { id, spec } = ownership
   const launch = { ...(await surroundingsOf(context, ownership)), spec }
   const collector =
@@ -77,6 +77,6 @@ export async function takeOwnership(
   }
   runs.adopt(run, async (opened) => collector?.follow(opened, run.finished))
   // The run is under way. If it cannot be listed, that is no reason to lose hold of it.
-  if (ownership.dir) await registry.add(run.dir, id).catch(() => {})
+  if (ownership.dir) await library.registry.add(run.dir, id).catch(() => {})
   return run
 }

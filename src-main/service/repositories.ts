@@ -12,7 +12,7 @@ import { parseYaml, readText } from '../formats/yaml-file.ts'
 import { resolvePath } from '../store/files.ts'
 import { placeOf } from '../workspace/base-ref.ts'
 import { usersGit } from '../workspace/git.ts'
-import { requireFolder } from '../workspace/listing.ts'
+import { realWorkspace } from '../workspace/listing.ts'
 import { LOCKFILES, propose } from '../workspace/proposal.ts'
 import type { Context } from './context.ts'
 import type { SettingsStore } from './settings.ts'
@@ -70,7 +70,7 @@ export async function approvedRepository(
   settings: SettingsStore,
   workspace: string,
 ): Promise<Repository | undefined> {
-  const folder = await requireFolder(workspace)
+  const folder = await realWorkspace(workspace)
   const { text, repository, approved } = await inForce(settings, folder)
   if (text !== approved)
     throw new InputError({
@@ -93,7 +93,7 @@ export async function addRepository(settings: SettingsStore, spec: Spec): Promis
 export function repositoryHandlers({
   settings,
 }: Context): Handlers<'repository' | 'approveRepository' | 'forgetPermission'> {
-  const folderOf = (workspace: string) => requireFolder(resolvePath('.', workspace))
+  const folderOf = (workspace: string) => realWorkspace(resolvePath('.', workspace))
   return {
     async repository({ workspace }) {
       const folder = await folderOf(workspace)

@@ -8,7 +8,6 @@ import {
 import { dispatcher } from '../../src-shared/api/dispatch.ts'
 import type { CommandResults, CommandVerb } from '../../src-shared/run/commands.ts'
 import { ROOT } from '../../src-shared/run/words.ts'
-import { Registry } from '../library/registry.ts'
 import { cataloguingHandlers } from './cataloguing.ts'
 import { Changes } from './changes.ts'
 import type { Context } from './context.ts'
@@ -52,12 +51,15 @@ export class Service {
   readonly library: Library
 
   constructor({ attended, progressive = false, home = homePaths(), keys = memoryKeys() }: ServiceOptions) {
-    const registry = new Registry(home.runs)
     const settings = new SettingsStore(home, keys, this.changes)
-    const runs = new OpenRuns(home, this.changes, progressive)
+    const runs = new OpenRuns(home, this.changes, {
+      progressive,
+      onEnded: (run) => this.library.note(run),
+      findById: async (id) => (await this.library.listings()).find((listing) => listing.id === id)?.dir,
+    })
     const library = new Library(home, runs, settings, this.changes)
     this.library = library
-    const context: Context = { home, changes: this.changes, registry, runs, library, settings, attended }
+    const context: Context = { home, changes: this.changes, runs, library, settings, attended }
     this.runs = runs
     const dispatch = dispatcher<ServiceMethod>(SERVICE_INPUTS, {
       ...readingHandlers(context),

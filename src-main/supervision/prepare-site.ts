@@ -9,7 +9,7 @@ import { cachesOf } from '../workspace/caches.ts'
 import { analyseCheck } from '../workspace/check-script.ts'
 import { secretsOfCopied } from '../workspace/copied-secrets.ts'
 import { siteBehind } from '../workspace/kept.ts'
-import { requireFolder } from '../workspace/listing.ts'
+import { realWorkspace } from '../workspace/listing.ts'
 import { Merger } from '../workspace/merge.ts'
 import { tagOfRun } from '../workspace/process-tree.ts'
 import { protectionOf } from '../workspace/protection.ts'
@@ -52,7 +52,7 @@ async function siteOf(spec: Spec, options: SiteOptions, tree: string | undefined
   if (saved && (await isWhole(saved))) return saved
   const lent = borrowed && link?.why !== 'conflict' ? await siteBehind(borrowed) : undefined
   if (lent) return { ...lent, snapshot: { ...lent.snapshot, root: await realpath(scratch) } }
-  const source = workspace === undefined ? undefined : await requireFolder(workspace)
+  const source = workspace === undefined ? undefined : await realWorkspace(workspace)
   const taken = {
     without: ownPaths,
     base,

@@ -35,7 +35,7 @@ export const untrackedArgs = (ignored: string[]) => [
 ]
 
 /** The real path of the spec's workspace. */
-export async function requireFolder(path: string): Promise<string> {
+export async function realWorkspace(path: string): Promise<string> {
   const found = await stat(path).catch(ifMissing)
   if (found?.isDirectory()) return realpath(path)
   throw new InputError({

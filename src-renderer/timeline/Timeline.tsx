@@ -16,18 +16,8 @@ import { useWidth } from '../ui/use-width.ts'
 import { Lanes } from './Lanes.tsx'
 import { Minimap } from './Minimap.tsx'
 import { Ruler } from './Ruler.tsx'
+import { LEGEND } from './scene.ts'
 import { clamp, panned, type Span, zoomed } from './viewport.ts'
-
-const LEGEND = {
-  model: 'accent-text',
-  tool: 'teal',
-  wait: 'warn',
-  phase: 'faint',
-  failed: 'bad',
-  steer: 'violet',
-  question: 'warn',
-  finding: 'bad',
-}
 
 export function Timeline({ overview }: { overview: Overview }) {
   const run = overview.dir

@@ -18,13 +18,24 @@ const TRACKS: Record<number, [top: number, height: number]> = {
 export const MARK_Y = 5
 export const REACH = 4
 
-const KIND_COLOURS = {
-  [SpanKind.call]: 'accent-text',
-  [SpanKind.tool]: 'teal',
-  [SpanKind.wait]: 'warn',
-  [SpanKind.phase]: 'faint',
-} as Record<number, keyof Colours>
-const MARK_COLOURS = { steer: 'violet', question: 'warn', finding: 'bad' } as const
+/** What each colour stands for, in the order of the legend. */
+export const LEGEND = {
+  model: 'accent-text',
+  tool: 'teal',
+  wait: 'warn',
+  phase: 'faint',
+  failed: 'bad',
+  steer: 'violet',
+  question: 'warn',
+  finding: 'bad',
+} satisfies Record<string, keyof Colours>
+
+const KIND_COLOURS: Record<number, keyof Colours> = {
+  [SpanKind.call]: LEGEND.model,
+  [SpanKind.tool]: LEGEND.tool,
+  [SpanKind.wait]: LEGEND.wait,
+  [SpanKind.phase]: LEGEND.phase,
+}
 
 export interface Scene {
   timeline: Timeline
@@ -91,11 +102,11 @@ export function drawLanes(surface: Surface, scene: Scene): void {
       context.fillStyle =
         colours[
           isOne && hasFailure
-            ? 'bad'
+            ? LEGEND.failed
             : (KIND_COLOURS[isOne || kind !== SpanKind.tool ? kind : SpanKind.call] ?? 'faint')
         ]
       const [left, size] = fill(from, to, y + top, height, isOne ? 1 : -0.5)
-      context.fillStyle = colours.bad
+      context.fillStyle = colours[LEGEND.failed]
       if (hasFailure) fill(from, to, y + top + height - 3, 3)
       const name = timeline.names[itemAt(bars, bar + BAR.name)] ?? ''
       if (kind !== SpanKind.phase && size > 28 && size > context.measureText(name).width + 10) {
@@ -136,7 +147,7 @@ function drawMark(
     for (const [dx = 0, dy = 0] of corners) context.lineTo(x + dx * (REACH + 1), y + dy * (REACH + 0.5))
   }
   context.closePath()
-  context.fillStyle = colours[MARK_COLOURS[kind]]
+  context.fillStyle = colours[LEGEND[kind]]
   context.strokeStyle = colours.canvas
   context.fill()
   context.stroke()
