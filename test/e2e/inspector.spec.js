@@ -148,7 +148,9 @@ test("the keyboard steps through a node's spans, and brings each into view", asy
   await expect(page.locator('.span-cursor')).toBeInViewport()
 })
 
-test('at depth 200 a name is still whole, and only the rows on screen exist', async ({ open }) => {
+test('at depth 200 a name is still whole, the columns line up, and only the rows on screen exist', async ({
+  open,
+}) => {
   const { page } = await open(opening(generateRun(folder(), { shape: 'deep', total: 10_000, seed: 1 })))
   await expect(page.getByText('This run was generated.')).toBeVisible()
   await page.getByRole('tree').press('End')
@@ -156,6 +158,16 @@ test('at depth 200 a name is still whole, and only the rows on screen exist', as
   await expect(name).toBeInViewport()
   expect(await name.evaluate((element) => element.scrollWidth - element.clientWidth)).toBe(0)
   expect(await page.getByRole('treeitem').count()).toBeLessThan(40)
+
+  const edges = await page
+    .locator('.tree-row')
+    .evaluateAll((rows) =>
+      rows.map(({ children }) => [...children].map((cell) => cell.getBoundingClientRect().left)),
+    )
+  const [heading, ...rows] = edges
+  expect(heading).toHaveLength(4)
+  expect(rows.length).toBeGreaterThan(10)
+  for (const row of rows) expect(row).toEqual(heading)
 })
 
 test('diff: two runs from the library, why the cost differs, and a link to the call', async ({ open }) => {
