@@ -7,6 +7,7 @@ import { FAILS, PASSES, writeSuite } from '../support/evals.js'
 import { folder, read, repository } from '../support/files.js'
 import { processesWith } from '../support/processes.js'
 import { closeModels, never, scriptedModels, submit, use } from '../support/scripted.js'
+import { quantile } from './measure.js'
 
 const MINUTES = Number(process.env.MINUTES ?? 15)
 const PATIENCE = { timeout: 120_000 }
@@ -34,6 +35,8 @@ async function oneRound(page, round, { providers, workspace, suite }) {
   if (round % 5 === 0) await untilEnded((await ask(page, 'launchEval', { file: suite })).value.run)
 }
 
+const ownMegabytesOf = (pid) => Number(/RssAnon:\s+(\d+)/.exec(read(`/proc/${pid}/status`))[1]) / 1024
+
 async function takeStock({ app, page }, home) {
   await sleep(3000)
   const { pid } = app.process()
@@ -45,10 +48,6 @@ async function takeStock({ app, page }, home) {
   const session = await page.context().newCDPSession(page)
   await session.send('HeapProfiler.collectGarbage')
   return {
-    "The main process's own memory": [
-      Number(/RssAnon:\s+(\d+)/.exec(read(`/proc/${pid}/status`))[1]) / 1024,
-      'MB',
-    ],
     'Its heap': [heap / 2 ** 20, 'MB'],
     "The page's heap": [(await session.send('Runtime.getHeapUsage')).usedSize / 2 ** 20, 'MB'],
     'Open files': [readdirSync(`/proc/${pid}/fd`).length, 'files'],
@@ -74,14 +73,21 @@ export async function* soak() {
   const home = folder()
   const opened = await launchApp(home)
   let round = 0
-  const workFor = async (minutes) => {
-    for (const until = Date.now() + minutes * 60_000; Date.now() < until; await sleep(1000))
+  const workForAThird = async () => {
+    // It follows the room that V8 keeps for its heap, so one sample says little.
+    const megabytes = []
+    for (const until = Date.now() + (MINUTES / 3) * 60_000; Date.now() < until; await sleep(1000)) {
       await oneRound(opened.page, round++, given)
+      megabytes.push(ownMegabytesOf(opened.app.process().pid))
+    }
     const { leftOver, ...figures } = await takeStock(opened, home)
     expect(leftOver).toEqual([])
-    return { figures, runs: round }
+    return {
+      figures: { "The main process's own memory": [quantile(megabytes, 0.5), 'MB'], ...figures },
+      runs: round,
+    }
   }
-  const [early, late] = [await workFor(MINUTES / 3), await workFor((2 * MINUTES) / 3)]
+  const [early, , late] = [await workForAThird(), await workForAThird(), await workForAThird()]
   await quit(opened.app)
   await closeModels()
   for (const [name, [value, unit]] of Object.entries(late.figures))
