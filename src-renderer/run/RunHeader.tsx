@@ -76,14 +76,16 @@ function Spent({ overview: { usage, balance, format, notional } }: { overview: O
       <div className="run-budget">
         {hasBudget && <BudgetMeter balance={balance} channel="tokens" />}
         <span title={PROVENANCE_WORDS[usage.tokensFrom]}>{formatTokens(usage)}</span>
-        <span className="muted">{hasBudget && `/ ${formatCount(balance.total.tokens)} `}tokens</span>
+        {hasBudget && <span className="muted run-aside">/ {formatCount(balance.total.tokens)}</span>}
+        <span className={hasBudget && formatTokens(usage) !== 'unknown' ? 'muted run-aside' : 'muted'}>
+          tokens
+        </span>
       </div>
       <div className="run-budget">
         {hasBudget && <BudgetMeter balance={balance} channel="nanoUsd" />}
         <Cost usage={usage} />
-        <span className="muted">
-          {hasBudget ? `/ ${formatUsd(balance.total.nanoUsd)}` : formatCost(usage) === 'unknown' && 'cost'}
-        </span>
+        {formatCost(usage) === 'unknown' && <span className="muted">cost</span>}
+        {hasBudget && <span className="muted run-aside">/ {formatUsd(balance.total.nanoUsd)}</span>}
         {notional && <NotionalBadge />}
       </div>
     </>

@@ -111,6 +111,17 @@ export function Chart({
               strokeWidth={each.style === 'bars' ? Math.min(18, Math.max(1, slot - 1)) : 2}
             />
           ))}
+          {series
+            .filter(({ style }) => style === 'line')
+            .map(({ name, colour, values: ys }) => (
+              <path
+                key={name}
+                d={ys.map((y, index) => `M${toX(xs[index] ?? 0)} ${toY(y)}h0`).join('')}
+                stroke={colour}
+                strokeWidth={7}
+                strokeLinecap="round"
+              />
+            ))}
           {pointed !== undefined && (
             <path
               d={`M${toX(xs[current] ?? 0)} ${MARGIN.top}V${HEIGHT - MARGIN.bottom}`}

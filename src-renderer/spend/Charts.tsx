@@ -101,7 +101,8 @@ export function ContextChart({ report: { contexts, callsPerPoint, calls } }: Pro
 
 export function ScoreChart({ overview, report: { records } }: Props) {
   const best = records.at(-1)
-  if (!best) return null
+  // A check that gives no score gives 0.
+  if (!best || records.every(({ score }) => score === 0)) return null
   const channel = mainChannel(overview)
   const format = FORMATS[channel]
   const recordAt = (index: number) => records[index] ?? best

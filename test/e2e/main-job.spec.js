@@ -71,7 +71,7 @@ test('launch from the form, steer, answer, verify and apply', async ({ open, hom
 
   await treeRow(page, 'fixer').click()
   await expect(treeRow(page, 'fixer')).toContainText('thinking')
-  await expect(page.getByText('/ 500k tokens')).toBeVisible()
+  await expect(page.getByText('/ 500k', { exact: true })).toBeVisible()
   const transcript = page.getByRole('log')
   await field(page, 'Steer').fill('Keep it small')
   await page.keyboard.press('Enter')
