@@ -1,4 +1,5 @@
-import { execFileSync, spawnSync } from 'node:child_process'
+import { execFileSync, spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { existsSync, readlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from '@playwright/test'
@@ -29,6 +30,21 @@ function freshRepository() {
 const ROUTES = {
   'a tarball': (into) => join(into, npm(ROOT, 'pack', '--pack-destination', into).trim().split('\n').at(-1)),
   'a git URL': () => `git+file://${freshRepository()}`,
+}
+
+/** Ends the app that has this home, and gives its command line. */
+async function closeOnceDrawn(home) {
+  const has = (name) => existsSync(join(home, name))
+  // The page keeps its layout there once it has drawn.
+  await expect
+    .poll(() => has('browser/Local Storage') && has('cache/index.sqlite'), { timeout: 180_000 })
+    .toBe(true)
+  const pid = Number(readlinkSync(join(home, 'browser/SingletonLock')).split('-').at(-1))
+  const commandLine = read(`/proc/${pid}/cmdline`)
+  process.kill(pid, 'SIGTERM')
+  await expect.poll(() => has('window.json')).toBe(true)
+  await expect.poll(() => existsSync(`/proc/${pid}/fd/0`)).toBe(false)
+  return commandLine
 }
 
 test.afterEach(removeFolders)
@@ -63,16 +79,21 @@ for (const [route, sourceFor] of Object.entries(ROUTES))
     expect(run(process.execPath, 'use.js')).toBe('unchecked\n')
 
     run(treeline, 'open', id)
-    // The page keeps its layout there once it has drawn.
-    const lock = join(home, 'browser/SingletonLock')
-    await expect
-      .poll(
-        () => existsSync(join(home, 'browser/Local Storage')) && existsSync(join(home, 'cache/index.sqlite')),
-      )
-      .toBe(true)
-    const pid = Number(readlinkSync(lock).split('-').at(-1))
-    expect(read(`/proc/${pid}/cmdline`)).toContain(join(cwd, 'node_modules/treeline'))
-    process.kill(pid, 'SIGTERM')
-    await expect.poll(() => existsSync(join(home, 'window.json'))).toBe(true)
-    await expect.poll(() => existsSync(`/proc/${pid}/fd/0`)).toBe(false)
+    expect(await closeOnceDrawn(home)).toContain(join(cwd, 'node_modules/treeline'))
   })
+
+test('in a fresh clone with no display, npm start sets itself up and runs the demo', () => {
+  const { DISPLAY: _x, WAYLAND_DISPLAY: _wayland, ...rest } = process.env
+  const env = { ...rest, TREELINE_HOME: folder() }
+  const stdout = execFileSync('npm', ['start'], { cwd: freshRepository(), env, encoding: 'utf8' })
+  expect(stdout).toMatch(/here is the demo in the terminal.*delivered/is)
+})
+
+test('with a display, npm start opens the app', async () => {
+  const home = folder()
+  const env = { ...process.env, TREELINE_HOME: home, SHLVL: '1' }
+  const args = ['start', '--', '--disable-background-networking', '--password-store=basic']
+  const exit = once(spawn('npm', args, { cwd: ROOT, env, stdio: 'ignore' }), 'exit')
+  expect(await closeOnceDrawn(home)).toContain(electronPath())
+  expect(await exit).toEqual([0, null])
+})
