@@ -24,14 +24,17 @@ export const served = ({ tools }, name, input = {}) => ({
   call: [tools.find((tool) => tool.endsWith(name)), input],
 })
 
-/** One step for each tool result so far; text is a command. A call with no tools is a side call, such as for a title. */
-export const inSteps =
-  (...steps) =>
-  (request) => {
-    if (request.tools.length === 0) return { say: 'A title' }
+/** A call with no tools is a side call, such as for a title, which the script never sees. */
+export const withSideCalls = (script) => (request) =>
+  request.tools.length === 0 ? { say: 'A title' } : script(request)
+
+/** One step for each tool result so far; text is a command. */
+export const inSteps = (...steps) =>
+  withSideCalls((request) => {
     const step = steps[request.results] ?? { say: 'All done here.' }
-    return typeof step === 'string' ? shell(request, step) : typeof step === 'function' ? step(request) : step
-  }
+    if (typeof step === 'string') return shell(request, step)
+    return typeof step === 'function' ? step(request) : step
+  })
 
 /** A run of one agent, billed by key, that is to write done.txt. */
 export async function launchAgent(agent, script, spec = {}, worker = {}) {

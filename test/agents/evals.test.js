@@ -1,16 +1,17 @@
 import { expect, test } from 'vitest'
 import { mockProvider } from '../support/provider.js'
 import { completeEval } from '../support/runs.js'
-import { AGENTS, expectBilledExactly, MODELS, shell } from './agents.js'
+import { AGENTS, expectBilledExactly, MODELS, shell, withSideCalls } from './agents.js'
 
 test.each(AGENTS)(
   '%s is a candidate, with two turns in one conversation, against a mock model',
   async (agent) => {
-    const provider = await mockProvider((request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
-      const turn = request.text.includes('Now the second') ? 2 : 1
-      return request.results < turn ? shell(request, `touch file-${turn}`) : { say: `Turn ${turn} is done` }
-    })
+    const provider = await mockProvider(
+      withSideCalls((request) => {
+        const turn = request.text.includes('Now the second') ? 2 : 1
+        return request.results < turn ? shell(request, `touch file-${turn}`) : { say: `Turn ${turn} is done` }
+      }),
+    )
     const assert = [{ reply: 'Turn 2 is done' }, { diff: { touches: ['file-1', 'file-2'], maxFiles: 2 } }]
     const { first, report, events, call } = await completeEval({
       providers: provider.providers,

@@ -1,12 +1,11 @@
-import { join } from 'node:path'
-import { ROOT } from '../support/files.js'
+import { fixture } from '../support/files.js'
 
 export const TOKEN = 'signed-in-0123456789-abcdefghijklmnop'
 
 const json = JSON.stringify
 const SKILL = '---\nname: medlar\ndescription: A skill\n---\nDo it well.\n'
 const RULE = 'Always mention DAMSON.\n'
-const SERVER = { command: 'node', args: [join(ROOT, 'test/fixtures/mcp/server.js')] }
+const SERVER = { command: 'node', args: [fixture('mcp/server.js')] }
 const COST = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 }
 
 /** For each agent, the home folder of a person who has signed in, and has an instruction, a skill and an MCP server. */

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { everythingIn, folder, ROOT, repository, write } from '../support/files.js'
+import { everythingIn, fixture, folder, repository, write } from '../support/files.js'
 import { KEY } from '../support/provider.js'
 import { inSteps, launchAgent } from './agents.js'
 
@@ -12,7 +12,7 @@ const hook = (event, command) => ({ hooks: { [event]: [{ hooks: [{ type: 'comman
 
 test("Claude Code runs a hook from linked dotfiles, has the project's own server, and shows no token of its settings", async () => {
   const workspace = repository({ a: '' })
-  const server = { command: 'node', args: [join(ROOT, 'test/fixtures/mcp/server.js')], alwaysLoad: true }
+  const server = { command: 'node', args: [fixture('mcp/server.js')], alwaysLoad: true }
   write(process.env.HOME, {
     '.claude/settings.json': json({
       ...hook('PreToolUse', 'sh ~/.claude/hooks/mark.sh'),

@@ -1,12 +1,20 @@
-import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { cli, startCli, writeSpec } from '../support/cli.js'
 import { exampleWith } from '../support/docs.js'
-import { eventsOf, ROOT, repository } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import { eventsOf, fixture, repository } from '../support/files.js'
+import { newMark, processesWith, sleepersWith } from '../support/processes.js'
 import { KEY, mockProvider } from '../support/provider.js'
-import { AGENTS, expectBilledExactly, inSteps, launchAgent, MODELS, served, shell } from './agents.js'
+import {
+  AGENTS,
+  expectBilledExactly,
+  inSteps,
+  launchAgent,
+  MODELS,
+  served,
+  shell,
+  withSideCalls,
+} from './agents.js'
 
 describe.each(AGENTS)('%s, against a mock model', (agent) => {
   test('supervises through the verbs, and is told of its workers when it goes quiet', async () => {
@@ -15,14 +23,13 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
       task: 'Write the file that the check looks for',
       command: 'sleep 1; touch done.txt',
     }
-    const script = (request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
+    const script = withSideCalls((request) => {
       if (request.results === 0) return served(request, 'spawn_worker', worker)
       if (request.results > 1) return { say: 'Goodbye.' }
       return request.text.includes('liveWorkers\\":0')
         ? served(request, 'submit_result', { result: 'It is fixed' })
         : { say: 'Waiting.' }
-    }
+    })
     const run = await launchAgent(agent, script, {
       plan: undefined,
       permissions: 'ask',
@@ -31,14 +38,14 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
     })
     const summary = await run.ended()
     expect(summary).toMatchObject({ status: 'delivered', winner: { key: 'fix' } })
-    expect((await run.call('node', { node: '@0' })).result).toBe('It is fixed')
+    expect(await run.resultOf('@0')).toBe('It is fixed')
     expect(run.events('tool.started').map(({ name }) => name)).toEqual(['spawn_worker', 'submit_result'])
     expect(run.events('question.asked')).toEqual([])
     expectBilledExactly(summary, run.provider)
   })
 
   test("uses the spec's MCP servers, through Treeline", async () => {
-    const mcp = { notes: { command: 'node', args: [join(ROOT, 'test/fixtures/mcp/server.js')] } }
+    const mcp = { notes: { command: 'node', args: [fixture('mcp/server.js')] } }
     const run = await launchAgent(
       agent,
       inSteps((request) => served(request, 'notes__define', { word: 'fig' }), 'touch done.txt'),
@@ -110,12 +117,14 @@ test("Claude Code's own question reaches the inbox", async () => {
 })
 
 test('after kill -9 of the CLI, a resume ends what was left and goes on with each conversation', async () => {
-  const { providers, requests } = await mockProvider((request) => {
-    if (request.tools.length === 0) return { say: 'A title' }
-    if (!request.text.includes('has been resumed'))
-      return shell(request, ['echo QUINCE', 'sleep 876543'][request.results])
-    return request.text.includes('touch done') ? { say: 'Resumed.' } : shell(request, 'touch done.txt')
-  })
+  const mark = newMark()
+  const { providers, requests } = await mockProvider(
+    withSideCalls((request) => {
+      if (!request.text.includes('has been resumed'))
+        return shell(request, ['echo QUINCE', `sleep ${mark}`][request.results])
+      return request.text.includes('touch done') ? { say: 'Resumed.' } : shell(request, 'touch done.txt')
+    }),
+  )
   const plan = ['claude', 'pi'].map((agent) => ({ key: agent, agent, model: MODELS[agent] }))
   const { file, dir } = writeSpec({
     workspace: repository({ a: '' }),
@@ -126,7 +135,7 @@ test('after kill -9 of the CLI, a resume ends what was left and goes on with eac
   })
   const env = { MOCK_API_KEY: KEY }
   const { child, done } = startCli(['run', file, '--dir', dir], { env })
-  await expect.poll(() => processesWith('sleep\x00876543')).toHaveLength(2)
+  await expect.poll(() => sleepersWith(mark)).toHaveLength(2)
   child.kill('SIGKILL')
   await done
 
@@ -134,7 +143,7 @@ test('after kill -9 of the CLI, a resume ends what was left and goes on with eac
     code: 0,
     json: { status: 'delivered' },
   })
-  expect(processesWith('876543')).toEqual([])
+  expect(processesWith(mark)).toEqual([])
   const resumed = requests.filter(({ text }) => text.includes('has been resumed'))
   expect(resumed.map(({ text }) => text.includes('QUINCE'))).toEqual([true, true, true, true])
   expect(eventsOf(dir, 'node.settled').filter(({ verdict }) => verdict === 'delivered')).toHaveLength(2)

@@ -1,18 +1,19 @@
 import { describe, expect, test } from 'vitest'
 import { everythingIn, read } from '../support/files.js'
 import { expectConserved } from '../support/ledger.js'
-import { processesWith } from '../support/processes.js'
+import { newMark, processesWith, sleepersWith } from '../support/processes.js'
 import { KEY } from '../support/provider.js'
 import { carryOn } from '../support/runs.js'
 import { gate } from '../support/scripted.js'
-import { AGENTS, expectBilledExactly, inSteps, launchAgent, shell } from './agents.js'
+import { AGENTS, expectBilledExactly, inSteps, launchAgent, shell, withSideCalls } from './agents.js'
 
 const FINISH = 'echo fixed > done.txt'
 const DELIVERED = { status: 'done', delivered: true }
 
+const MARK = newMark()
 /** A command that runs until it is killed. */
-const FOR_EVER = 'touch started; sleep 987654'
-const untilRunning = () => expect.poll(() => processesWith('sleep\x00987654')).not.toEqual([])
+const FOR_EVER = `touch started; sleep ${MARK}`
+const untilRunning = () => expect.poll(() => sleepersWith(MARK)).not.toEqual([])
 
 /** A steer that the agent has taken, if it takes any in a turn, but is too busy to read. */
 async function steerUnread(run) {
@@ -26,7 +27,7 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
     const summary = await run.ended()
     expect(summary.nodes.a).toMatchObject(DELIVERED)
     expect(await run.patchOf()).toMatch(/^diff --git a\/done.txt[^@]*@@ -0,0 \+1 @@\n\+fixed\n$/)
-    expect((await run.call('node', { node: '@1' })).result).toBe('All done here.')
+    expect(await run.resultOf()).toBe('All done here.')
     expect(run.events('tool.started')).toMatchObject([{ input: expect.stringContaining('done.txt') }])
     expect(run.events('tool.ended')).toMatchObject([
       { failed: false, output: expect.stringContaining('TREELINE_GRANT=[redacted]') },
@@ -46,17 +47,19 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
 
   test('reads a steer that comes as it works', async () => {
     const [reached, released] = [gate(), gate()]
-    const run = await launchAgent(agent, async (request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
-      if (request.text.includes('Write PLUM'))
-        return request.text.includes('echo PLUM')
-          ? { say: 'Steered.' }
-          : shell(request, 'echo PLUM > done.txt')
-      if (request.results > 0) return { say: 'Not steered.' }
-      reached.open()
-      await released.promise
-      return shell(request, 'echo first')
-    })
+    const run = await launchAgent(
+      agent,
+      withSideCalls(async (request) => {
+        if (request.text.includes('Write PLUM'))
+          return request.text.includes('echo PLUM')
+            ? { say: 'Steered.' }
+            : shell(request, 'echo PLUM > done.txt')
+        if (request.results > 0) return { say: 'Not steered.' }
+        reached.open()
+        await released.promise
+        return shell(request, 'echo first')
+      }),
+    )
     await reached.promise
     await run.send('steer_agent', { worker: 'a', text: 'Write PLUM' })
     released.open()
@@ -69,33 +72,37 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
   })
 
   test('is interrupted in a command, and goes on with the steer', async () => {
-    const run = await launchAgent(agent, (request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
-      if (!request.text.includes('Stop that')) return shell(request, FOR_EVER)
-      return request.text.includes('echo fixed') ? { say: 'Stopped.' } : shell(request, FINISH)
-    })
+    const run = await launchAgent(
+      agent,
+      withSideCalls((request) => {
+        if (!request.text.includes('Stop that')) return shell(request, FOR_EVER)
+        return request.text.includes('echo fixed') ? { say: 'Stopped.' } : shell(request, FINISH)
+      }),
+    )
     await untilRunning()
     await steerUnread(run)
     await run.send('steer_agent', { worker: 'a', text: 'Stop that', interrupt: true })
     expect((await run.ended()).nodes.a).toMatchObject(DELIVERED)
     expect(run.provider.requests.at(-1).text).toContain('SLOE')
     expect(run.events('tool.ended')).toHaveLength(run.events('tool.started').length)
-    expect(processesWith('987654')).toEqual([])
+    expect(processesWith(MARK)).toEqual([])
   })
 
   test('has a reply that it was interrupted in metered all the same', async () => {
     const [reached, steered] = [gate(), gate()]
-    const run = await launchAgent(agent, (request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
-      if (!request.text.includes('Be brief'))
-        return { say: 'Well now, let me see', beforeEnd: () => reached.open() ?? steered.promise }
-      steered.open()
-      return { say: 'Brief.' }
-    })
+    const run = await launchAgent(
+      agent,
+      withSideCalls((request) => {
+        if (!request.text.includes('Be brief'))
+          return { say: 'Well now, let me see', beforeEnd: () => reached.open() ?? steered.promise }
+        steered.open()
+        return { say: 'Brief.' }
+      }),
+    )
     await reached.promise
     await run.send('steer_agent', { worker: 'a', text: 'Be brief', interrupt: true })
     const summary = await run.ended()
-    expect((await run.call('node', { node: '@1' })).result).toBe('Brief.')
+    expect(await run.resultOf()).toBe('Brief.')
     expectBilledExactly(summary, run.provider)
   })
 
@@ -131,13 +138,15 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
   })
 
   test('makes changes in a linked run, in the same conversation and copy', async () => {
-    const run = await launchAgent(agent, (request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
-      const step = request.text.includes('Add a MULBERRY')
-        ? 'echo MULBERRY >> done.txt'
-        : 'echo QUINCE > done.txt'
-      return request.text.includes(step.slice(0, 11)) ? { say: 'Done.' } : shell(request, step)
-    })
+    const run = await launchAgent(
+      agent,
+      withSideCalls((request) => {
+        const step = request.text.includes('Add a MULBERRY')
+          ? 'echo MULBERRY >> done.txt'
+          : 'echo QUINCE > done.txt'
+        return request.text.includes(step.slice(0, 11)) ? { say: 'Done.' } : shell(request, step)
+      }),
+    )
     await run.ended()
     const revised = await carryOn('requestChanges', run.dir, { message: 'Add a MULBERRY' })
     expect(await revised.ended()).toMatchObject({ status: 'delivered' })
@@ -147,16 +156,18 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
   })
 
   test('takes up its own conversation and its files after a resume', async () => {
-    const run = await launchAgent(agent, (request) => {
-      if (request.tools.length === 0) return { say: 'A title' }
-      if (!request.text.includes('has been resumed'))
-        return shell(request, ['echo QUINCE | tee first.txt', FOR_EVER][request.results])
-      return request.text.includes('echo fixed') ? { say: 'Resumed.' } : shell(request, FINISH)
-    })
+    const run = await launchAgent(
+      agent,
+      withSideCalls((request) => {
+        if (!request.text.includes('has been resumed'))
+          return shell(request, ['echo QUINCE | tee first.txt', FOR_EVER][request.results])
+        return request.text.includes('echo fixed') ? { say: 'Resumed.' } : shell(request, FINISH)
+      }),
+    )
     await untilRunning()
     await steerUnread(run)
     await run.service.pauseOwnRuns('For the test')
-    expect(processesWith('987654')).toEqual([])
+    expect(processesWith(MARK)).toEqual([])
     const resumed = await carryOn('resume', run.dir)
     expect((await resumed.ended()).nodes.a).toMatchObject(DELIVERED)
     expect(run.provider.requests.at(-1).text).toMatch(/QUINCE.*SLOE/)

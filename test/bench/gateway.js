@@ -1,5 +1,5 @@
 import { cli, writeSpec } from '../support/cli.js'
-import { eventsOf, folder } from '../support/files.js'
+import { folder, textOf } from '../support/files.js'
 import { KEY, mockProvider } from '../support/provider.js'
 import { closeModels } from '../support/scripted.js'
 import { quantile, SEED } from './measure.js'
@@ -35,11 +35,7 @@ async function timesOf(spec, command) {
     plan: [{ key: 'client', command, model: 'mock-anthropic/claude-sonnet-4-5' }],
   })
   await cli(['run', file, '--dir', dir], { env: { MOCK_API_KEY: KEY } })
-  return JSON.parse(
-    eventsOf(dir, 'text')
-      .map(({ text }) => text)
-      .join(''),
-  )
+  return JSON.parse(textOf(dir))
 }
 
 export async function* gateway() {

@@ -1,8 +1,8 @@
-import { cpSync } from 'node:fs'
 import { join } from 'node:path'
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { Service } from '../../src-main/service/service.ts'
-import { eventsOf, folder, ROOT } from '../support/files.js'
+import { copyOf, eventsOf, folder, ROOT } from '../support/files.js'
+import { connectMcpOverHttp } from '../support/mcp.js'
+import { closeModels } from '../support/scripted.js'
 import { count, figuresOf, inFreshProcess, medians, quantile, timed } from './measure.js'
 
 const LEAF = "(index) => ({ key: 'k' + index, run: async () => index })"
@@ -54,11 +54,7 @@ async function crashed(workers, calls) {
     plan(last),
     `supervise({ task: 'Nothing', concurrency: 1000, plan, dir: ${JSON.stringify(dir)} })`,
   ).catch(() => {})
-  const resumeCopy = () => {
-    const copy = join(folder(), 'run')
-    cpSync(dir, copy, { recursive: true })
-    return library(plan('() => {}'), `resume({ plan, dir: ${JSON.stringify(copy)} })`)
-  }
+  const resumeCopy = () => library(plan('() => {}'), `resume({ plan, dir: ${JSON.stringify(copyOf(dir))} })`)
   return { dir, resumeCopy }
 }
 
@@ -69,19 +65,13 @@ async function* overMcp() {
     spec: { task: 'Nothing', supervisor: 'mcp', serve: { perMinute: 10_000 } },
   })
   while (eventsOf(run, 'usage.reported').length === 0) await new Promise(setImmediate)
-  const { url, token } = await service.command(run, 'connect', {})
-  const client = new Client({ name: 'bench', version: '1' })
-  await client.connect(
-    new StreamableHTTPClientTransport(new URL(url), {
-      requestInit: { headers: { authorization: `Bearer ${token}` } },
-    }),
-  )
+  const { client } = await connectMcpOverHttp(await service.command(run, 'connect', {}))
   const times = { verb: [], ping: [] }
   for (let trial = 0; trial < 200; trial++) {
     times.verb.push(await timed(() => client.callTool({ name: 'list_questions' })))
     times.ping.push(await timed(() => client.ping()))
   }
-  await client.close()
+  await closeModels()
   await service.cancelOwnRuns('Measured')
   yield {
     work: 'A verb over MCP, with its audit synced, p95',

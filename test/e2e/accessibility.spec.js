@@ -5,7 +5,7 @@ import { folder, repository } from '../support/files.js'
 import { claudeRows, jsonl } from '../support/formats.js'
 import { call, node, say, scene, tool } from '../support/scenes.js'
 import { scriptedModels, submit, use } from '../support/scripted.js'
-import { ask, button, expect, field, launchSpec, tab, test, treeRow } from './app.js'
+import { ask, button, expect, field, launchSpec, runList, tab, test, treeRow } from './app.js'
 import { audit } from './audit.js'
 
 async function openSmall(open, options) {
@@ -47,7 +47,7 @@ test('the screens of a first start', async ({ open }) => {
   await auditDialog(page, 'palette', button(page, 'Search'), page.getByRole('option'))
   await button(page, 'Import').press('Enter')
   await button(page, 'Add to the library').press('Enter')
-  await page.getByRole('list', { name: 'Runs' }).getByRole('button').press('Enter')
+  await runList(page).getByRole('button').press('Enter')
   await page.getByRole('log').waitFor()
   await auditKeys(page, [['4', 'source', page.getByRole('region', { name: 'Run' }).getByText('s.jsonl')]])
 })
@@ -77,7 +77,7 @@ test('a run, from its question to its landing', async ({ open }) => {
   await auditDialog(page, 'add worker', button(page, 'Add worker'))
   await auditKeys(page, [['i', 'inbox', page.getByRole('heading', { name: 'Inbox' })]])
   await button(page, 'Yes').press('Enter')
-  await page.getByRole('list', { name: 'Runs' }).getByRole('button').press('Enter')
+  await runList(page).getByRole('button').press('Enter')
   await button(page, 'Open receipt').waitFor()
   await expect(page.getByRole('tree')).toBeFocused()
   await expect(treeRow(page, 'right')).toHaveAttribute('aria-selected', 'true')

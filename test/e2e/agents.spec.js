@@ -1,6 +1,6 @@
 import { folder, repository } from '../support/files.js'
 import { pathWith, SIGNED_IN_TO_PI, STAND_IN_PI } from '../support/stand-ins.js'
-import { ask, button, expect, field, tab, test, treeRow } from './app.js'
+import { ask, button, expect, field, region, runHeader, tab, test, treeRow } from './app.js'
 
 // On a stand-in for pi. The real programs are tested in test/agents.
 
@@ -33,7 +33,7 @@ test('first start offers the agent that is signed in, which runs with no key and
   await expect(page.getByText('I was told: allow').first()).toBeVisible()
   await tab(page, 'Receipt').click()
   await expect(page.getByText("A subscription's dollars are notional")).toBeVisible()
-  await expect(page.locator('.run-header')).toContainText(/\$0\.25.*notional/)
+  await expect(runHeader(page)).toContainText(/\$0\.25.*notional/)
 })
 
 test('settings show each agent with the fix for its problem, and billing changes only by choice', async ({
@@ -41,16 +41,15 @@ test('settings show each agent with the fix for its problem, and billing changes
 }) => {
   const { page } = await open(machine())
   await button(page, 'Settings').click()
-  const card = (name) => page.getByRole('region', { name, exact: true })
-  await expect(card('pi')).toContainText(/1\.11\.0signed in/)
-  await expect(card('Codex')).toContainText('Codex is not signed in. Run codex login')
-  await expect(card('opencode')).toContainText(/not installed.*npm install -g opencode-ai/)
+  await expect(region(page, 'pi')).toContainText(/1\.11\.0signed in/)
+  await expect(region(page, 'Codex')).toContainText('Codex is not signed in. Run codex login')
+  await expect(region(page, 'opencode')).toContainText(/not installed.*npm install -g opencode-ai/)
 
   await ask(page, 'saveKey', { id: 'anthropic', key: 'sk-ant-0123456789' })
-  await expect(card('pi').getByRole('radio', { name: 'Subscription' })).toBeChecked()
-  await card('Codex').getByRole('radio', { name: 'API key' }).click()
-  await expect(card('Codex').getByRole('radio', { name: 'API key' })).toBeChecked()
-  await expect(card('Codex')).toContainText('OPENAI_API_KEY')
+  await expect(region(page, 'pi').getByRole('radio', { name: 'Subscription' })).toBeChecked()
+  await region(page, 'Codex').getByRole('radio', { name: 'API key' }).click()
+  await expect(region(page, 'Codex').getByRole('radio', { name: 'API key' })).toBeChecked()
+  await expect(region(page, 'Codex')).toContainText('OPENAI_API_KEY')
 })
 
 test("the form makes an agent the supervisor, and shows a bridge's missing model beside its field", async ({

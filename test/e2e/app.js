@@ -71,25 +71,37 @@ export const field = (scope, name) =>
   scope.getByLabel(name, { exact: true }).and(scope.locator('input, textarea'))
 export const treeRow = (page, name) =>
   page.getByRole('treeitem').filter({ has: page.getByText(name, { exact: true }) })
+export const runList = (page) => page.getByRole('list', { name: 'Runs' })
+export const runHeader = (page) => page.locator('.run-header')
+export const region = (page, name) => page.getByRole('region', { name, exact: true })
 export const tab = (page, name) => page.getByRole('tab', { name })
 
-/** As a person would: adds the scripted provider in Settings, and fills in the form for a worker that uses it, and one for any command. */
-export async function launchFromForm(page, { url }, fields = {}, command = undefined) {
+export async function addScriptedProvider(page, { url }) {
   await button(page, 'Settings').click()
   await button(page, 'Add provider').click()
   await field(page, 'Name').fill('scripted')
   await field(page, 'URL').fill(url)
   await page.keyboard.press('Enter')
   await field(page, 'Key for scripted').waitFor()
+}
+
+/** Makes the worker with this number in the launch form a command. */
+export async function fillInCommand(page, number, command) {
+  const worker = page.getByRole('group', { name: `Worker ${number}` })
+  await worker.getByRole('radiogroup').getByText('Command').click()
+  await worker.getByRole('textbox', { name: 'Command' }).fill(command)
+}
+
+/** As a person would: fills in the form for a worker that uses the scripted model, and one for any command. */
+export async function launchFromForm(page, model, fields = {}, command = undefined) {
+  await addScriptedProvider(page, model)
   await button(page, 'New run').click()
   for (const [name, value] of Object.entries({ Task: 'Do the task', Model: 'scripted/m', ...fields }))
     await field(page, name).fill(value)
   await page.getByText('A fixed plan').click()
   if (command) {
     await button(page, 'Add worker').click()
-    const worker = page.getByRole('group', { name: 'Worker 2' })
-    await worker.getByRole('radiogroup').getByText('Command').click()
-    await worker.getByRole('textbox', { name: 'Command' }).fill(command)
+    await fillInCommand(page, 2, command)
   }
   await button(page, 'Launch').click()
 }
@@ -99,7 +111,7 @@ export async function launchSpec(page, spec) {
   await button(page, 'Settings').waitFor()
   const reply = await ask(page, 'launch', { spec: { task: 'Do the task', ...spec } })
   expect(reply.error).toBeUndefined()
-  await page.getByRole('list', { name: 'Runs' }).getByRole('button').first().click()
+  await runList(page).getByRole('button').first().click()
   return reply.value.run
 }
 

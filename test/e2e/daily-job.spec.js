@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { writeSpec } from '../support/cli.js'
 import {
   eventsOf,
   everythingIn,
@@ -13,20 +14,30 @@ import {
 } from '../support/files.js'
 import { ENV_SECRET, pnpmWorkspace } from '../support/monorepo.js'
 import { gate, lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, button, expect, field, launchSpec, tab, test, treeRow } from './app.js'
+import {
+  answerDialogs,
+  button,
+  expect,
+  field,
+  launchSpec,
+  region,
+  runHeader,
+  tab,
+  test,
+  treeRow,
+} from './app.js'
 import { auditOpenDialog } from './audit.js'
 import { launchChromium } from './browser.js'
 
 const CORE = 'packages/core/index.js'
 const edit = (old, text) => use('edit', { path: CORE, old, new: text })
-const column = (page, name) => page.getByRole('region', { name, exact: true })
 
 async function comment(scope, line, text) {
   await button(scope, `Comment on line ${line}`).click()
   await field(scope, `Your comment on line ${line}`).fill(text)
 }
 
-test('race, comment, ask for changes and land, on a pnpm workspace', async ({ open }) => {
+test('race, comment, ask for changes and land, on a pnpm workspace', async ({ open, home }) => {
   test.setTimeout(180_000)
   const [opened, inTerminal] = [folder(), folder()]
   const { path: workspace, PATH } = await pnpmWorkspace({
@@ -52,18 +63,13 @@ test('race, comment, ask for changes and land, on a pnpm workspace', async ({ op
   })
   const { app, page } = await open({ env: { PATH } })
   const plan = ['exact', 'rounds', 'wrong'].map((key) => ({ key, model: `scripted/${key}` }))
-  const specFile = join(
-    folder({
-      'run.json': JSON.stringify({ task: 'Give seconds, not milliseconds', workspace, providers, plan }),
-    }),
-    'run.json',
-  )
+  const { file: specFile } = writeSpec({ task: 'Give seconds, not milliseconds', workspace, providers, plan })
 
   await test.step('approve the proposed set-up, and launch', async () => {
     await button(page, 'New run').click()
     await answerDialogs(app, { path: specFile })
     await button(page, 'Load spec…').click()
-    const setUp = column(page, 'Set-up')
+    const setUp = region(page, 'Set-up')
     await expect(field(setUp, 'Its settings')).toHaveValue(/pnpm install --frozen-lockfile[\s\S]*- \.env/)
     await button(setUp, 'Approve').click()
     await expect(setUp).toContainText('approved')
@@ -73,7 +79,7 @@ test('race, comment, ask for changes and land, on a pnpm workspace', async ({ op
 
   await test.step('comment on a worker that is still at work', async () => {
     await tab(page, 'Review').click()
-    const wrong = column(page, 'wrong')
+    const wrong = region(page, 'wrong')
     await expect(wrong).toContainText('ms(text) / 100', { timeout: 60_000 })
     await comment(wrong, 3, 'Is 100 right?')
     await button(wrong, 'Send comments (1)…').click()
@@ -87,23 +93,23 @@ test('race, comment, ask for changes and land, on a pnpm workspace', async ({ op
   })
 
   await test.step('compare the results, and ask one for changes', async () => {
-    await expect(page.locator('.run-header')).toContainText('delivered', { timeout: 60_000 })
-    await expect(column(page, 'rounds')).toContainText(/delivered[\s\S]*2 files[\s\S]*its own tests fail/)
+    await expect(runHeader(page)).toContainText('delivered', { timeout: 60_000 })
+    await expect(region(page, 'rounds')).toContainText(/delivered[\s\S]*2 files[\s\S]*its own tests fail/)
     await page
       .getByRole('list', { name: 'Changed files' })
       .getByRole('button', { name: 'index.test.js' })
       .click()
-    await expect(column(page, 'exact')).toContainText('It does not change this file.')
+    await expect(region(page, 'exact')).toContainText('It does not change this file.')
     await page.keyboard.press('k')
-    await button(column(page, 'wrong'), 'Pick').click()
-    await expect(column(page, 'wrong')).toContainText('your pick')
-    await button(column(page, 'exact'), 'Pick').click()
-    await comment(column(page, 'exact'), 3, 'Write it as 1e3')
-    await button(column(page, 'exact'), 'Request changes (1)…').click()
+    await button(region(page, 'wrong'), 'Pick').click()
+    await expect(region(page, 'wrong')).toContainText('your pick')
+    await button(region(page, 'exact'), 'Pick').click()
+    await comment(region(page, 'exact'), 3, 'Write it as 1e3')
+    await button(region(page, 'exact'), 'Request changes (1)…').click()
     await auditOpenDialog(page, 'request changes')
     await button(page.getByRole('dialog'), 'Request changes').click()
 
-    await expect(page.locator('.run-header')).toContainText(/Changes to exact.*delivered/, {
+    await expect(runHeader(page)).toContainText(/Changes to exact.*delivered/, {
       timeout: 60_000,
     })
     await expect(page.locator('.diff-line.del')).toContainText('ms(text) / 1000')
@@ -119,7 +125,7 @@ test('race, comment, ask for changes and land, on a pnpm workspace', async ({ op
     write(read(opened, 'path').trim(), { 'NOTES.md': 'Seconds now\n' })
     await page.evaluate(() => window.dispatchEvent(new Event('focus')))
     await button(page, 'Check my edits').click()
-    await expect(page.locator('.run-header')).toContainText(/Your edits to exact.*delivered/, {
+    await expect(runHeader(page)).toContainText(/Your edits to exact.*delivered/, {
       timeout: 60_000,
     })
     await expect(page.locator('.diff-line.add')).toContainText('Seconds now')
@@ -139,9 +145,7 @@ test('race, comment, ask for changes and land, on a pnpm workspace', async ({ op
     await expect
       .poll(() => app.evaluate(({ clipboard }) => clipboard.readText()))
       .toMatch(/^## Task\n\nGive seconds[\s\S]*`pnpm test` passed/)
-    expect(
-      await app.evaluate(() => process.env.TREELINE_HOME).then((home) => everythingIn(join(home, 'runs'))),
-    ).not.toContain(ENV_SECRET)
+    expect(everythingIn(join(home, 'runs'))).not.toContain(ENV_SECRET)
   })
 })
 
@@ -155,7 +159,7 @@ test('a run is exported as one page, which opens in Chromium with no network and
     check: 'grep fixed a.txt',
     plan: [{ key: 'fix', command }],
   })
-  await expect(page.locator('.run-header')).toContainText('delivered')
+  await expect(runHeader(page)).toContainText('delivered')
   const file = join(folder(), 'run.html')
   await answerDialogs(app, { path: file })
   await page.keyboard.press('e')
@@ -171,7 +175,7 @@ test('a run is exported as one page, which opens in Chromium with no network and
     shared.on('console', (message) => message.type() === 'error' && faults.push(message.text()))
     shared.on('request', (request) => /^(file|data):/.test(request.url()) || faults.push(request.url()))
     await shared.goto(pathToFileURL(file).href)
-    await expect(shared.locator('.run-header')).toContainText(/Do the task.*delivered.*read-only/)
+    await expect(runHeader(shared)).toContainText(/Do the task.*delivered.*read-only/)
     await treeRow(shared, 'fix').click()
     await expect(shared.getByText('<b>Looked in</b> ~/code')).toBeVisible()
     for (const name of ['Patch', 'Check', 'Profile', 'Timeline', 'Spend', 'Receipt'])
@@ -192,8 +196,8 @@ test('a run is exported as one page, which opens in Chromium with no network and
 test('settings show the kept workspaces, and prune them', async ({ open }) => {
   const { page } = await open()
   await launchSpec(page, { workspace: repository({ a: '' }), plan: [{ key: 'a', command: 'touch b' }] })
-  await expect(page.locator('.run-header')).toContainText('unchecked')
-  const disk = column(page, 'Workspaces')
+  await expect(runHeader(page)).toContainText('unchecked')
+  const disk = region(page, 'Workspaces')
   await expect(async () => {
     await button(page, 'Library').click()
     await button(page, 'Settings').click()
@@ -215,7 +219,7 @@ test("a dev server starts, and the person's edits are discarded, only once that 
     repository: { dev: 'sleep 600' },
     plan,
   })
-  await expect(page.locator('.run-header')).toContainText('unchecked')
+  await expect(runHeader(page)).toContainText('unchecked')
   await tab(page, 'Review').click()
   await button(page, 'Run dev server').click()
   await auditOpenDialog(page, 'dev server')

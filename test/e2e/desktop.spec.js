@@ -1,6 +1,6 @@
 import { cli, writeSpec } from '../support/cli.js'
 import { writeSuite } from '../support/evals.js'
-import { ask, button, expect, quit, test } from './app.js'
+import { ask, button, expect, quit, runList, test } from './app.js'
 
 const boundsOf = (app) => app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].getBounds())
 
@@ -42,6 +42,6 @@ test("an eval's TypeScript runs in the app", async ({ open }) => {
   const { page } = await open()
   await button(page, 'Settings').waitFor()
   await ask(page, 'launchEval', { file: writeSuite({ tasks: ['t.ts'] }, { 't.ts': code }).file })
-  await page.getByRole('list', { name: 'Runs' }).getByRole('button').first().click()
+  await runList(page).getByRole('button').first().click()
   await expect(button(page, 'good/t#1: passed')).toBeVisible()
 })

@@ -1,7 +1,7 @@
-import { join } from 'node:path'
 import { cli } from '../support/cli.js'
-import { ANSWER, FAILS, PASSES, writeSuite } from '../support/evals.js'
-import { folder, ROOT, write } from '../support/files.js'
+import { ANSWER, dyingAt, FAILS, PASSES, writeSuite } from '../support/evals.js'
+import { folder } from '../support/files.js'
+import { shellGate } from '../support/processes.js'
 import { scriptedModels, submit, use } from '../support/scripted.js'
 import { answerDialogs, button, expect, field, launchSpec, tab, test, treeRow } from './app.js'
 import { auditOpenDialog } from './audit.js'
@@ -24,11 +24,11 @@ test('an eval is written in the form, fills its matrix live, and each cell leads
   open,
 }) => {
   const { page } = await open()
-  const outside = folder()
+  const held = shellGate()
   await button(page, 'Settings').waitFor()
   await page.keyboard.press('N')
   await button(page, 'Add candidate').click()
-  const waits = `until test -e ${outside}/go; do sleep 0.05; done; ${PASSES.command}`
+  const waits = `${held.wait}; ${PASSES.command}`
   for (const [index, { name, command }] of [{ ...PASSES, command: waits }, FAILS].entries()) {
     const row = group(page, `candidate ${index + 1}`)
     await row.getByRole('radio', { name: 'Command' }).click()
@@ -48,7 +48,7 @@ test('an eval is written in the form, fills its matrix live, and each cell leads
 
   await expect(button(page, 'bad/task-1#4: failed')).toBeVisible()
   await expect(button(page, 'good/task-1#1: running')).toBeVisible()
-  write(outside, { go: '' })
+  held.open()
   await expect(page.getByText(/^good does better than bad/)).toBeVisible()
   await expect(standing(page, 'good')).toContainText('100%51%–100%')
   await expect(page.getByRole('img', { name: 'Pass rate against time per attempt' })).toContainText('good')
@@ -133,8 +133,7 @@ test("a dead process's claim is recovered from the table, and another's signatur
   open,
 }) => {
   const { file, dir } = writeSuite({ attempts: 3, concurrency: 1 })
-  const env = { NODE_OPTIONS: `--require ${join(ROOT, 'test/fixtures/dies-at-link.cjs')}`, DIE_AT: '16' }
-  await cli(['eval', file, '--dir', dir], { env, home: folder() })
+  await cli(['eval', file, '--dir', dir], { env: dyingAt(16), home: folder() })
   const { page } = await open({ args: [`--open=${dir}`] })
   await expect(button(page, 'good/answer#2: interrupted')).toBeVisible()
   await tab(page, 'Claims').click()

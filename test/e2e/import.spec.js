@@ -2,11 +2,9 @@ import { execFile } from 'node:child_process'
 import { appendFileSync, existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { folder, ROOT, read } from '../support/files.js'
+import { fixture, folder, read } from '../support/files.js'
 import { claudeRows, codex, jsonl, runtimeTree, START } from '../support/formats.js'
-import { answerDialogs, button, expect, field, tab, test, treeRow } from './app.js'
-
-const runList = (page) => page.getByRole('list', { name: 'Runs' })
+import { answerDialogs, button, expect, field, runHeader, runList, tab, test, treeRow } from './app.js'
 
 async function openFile(app, page, path) {
   await answerDialogs(app, { path })
@@ -54,7 +52,7 @@ test('first start offers the history that it finds, which is then searched, foll
   const now = (Date.now() - START) / 1000
   appendFileSync(join(HOME, session), jsonl([main.user(now, 'Now add a test')]))
   await expect(page.getByRole('log')).toContainText('Now add a test')
-  await expect(page.getByRole('banner').or(page.locator('.run-header')).first()).toContainText('running')
+  await expect(page.getByRole('banner').or(runHeader(page)).first()).toContainText('running')
   await expect(field(page, 'Steer')).toHaveCount(0)
 
   await expect.poll(() => existsSync(join(home, 'kept', HOME, session))).toBe(true)
@@ -71,7 +69,7 @@ test('a program that sends traces appears in the window, and its run can be expo
   await field(page, 'Port').fill('0')
   await button(page, 'Start receiving').click()
   const [name, url] = (await page.getByText('OTEL_EXPORTER_OTLP_ENDPOINT=').textContent()).split('=')
-  await promisify(execFile)(process.execPath, [join(ROOT, 'test/fixtures/instrumented.mjs')], {
+  await promisify(execFile)(process.execPath, [fixture('instrumented.mjs')], {
     env: { [name]: url },
   })
   await runList(page)

@@ -1,15 +1,21 @@
 import { readdirSync } from 'node:fs'
-import { join } from 'node:path'
-import { cli, pathWithoutSandbox, startCli } from '../support/cli.js'
+import { cli, pathWithoutSandbox, startCli, writeSpec } from '../support/cli.js'
 import { folder } from '../support/files.js'
-import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, button, expect, field, launchFromForm, launchSpec, test, treeRow } from './app.js'
+import { scriptedModels, submit, submitLastMessage, use } from '../support/scripted.js'
+import {
+  answerDialogs,
+  button,
+  expect,
+  field,
+  launchFromForm,
+  launchSpec,
+  runHeader,
+  test,
+  treeRow,
+} from './app.js'
 import { auditOpenDialog } from './audit.js'
 
-const asksThenEchoes = [
-  use('ask_parent', { question: 'Which <b>one</b>?' }),
-  (request) => submit(lastMessage(request)),
-]
+const asksThenEchoes = [use('ask_parent', { question: 'Which <b>one</b>?' }), submitLastMessage]
 
 test('the person supervises: adds workers, cancels one, and finishes the run', async ({ open }) => {
   const { page } = await open()
@@ -43,14 +49,12 @@ test('a run started in a terminal is watched and steered in the window, with a n
       globalThis.notifications = [...(globalThis.notifications ?? []), this]
     }
   })
-  const spec = folder({
-    'run.json': JSON.stringify({
-      task: 'From the terminal',
-      providers,
-      plan: [{ key: 'a', model: 'scripted/m' }],
-    }),
+  const { file, dir } = writeSpec({
+    task: 'From the terminal',
+    providers,
+    plan: [{ key: 'a', model: 'scripted/m' }],
   })
-  const owner = startCli(['run', join(spec, 'run.json'), '--dir', join(spec, 'run')], { home })
+  const owner = startCli(['run', file, '--dir', dir], { home })
   await expect
     .poll(() => app.evaluate(() => globalThis.notifications?.map(({ title }) => title)))
     .toEqual(['a has a question'])
@@ -98,7 +102,7 @@ test('a steer that waits behind a stuck command can be made to interrupt it', as
   await field(page, 'Steer').fill('Stop waiting')
   await page.keyboard.press('Enter')
   await button(page, 'Interrupt it now').click()
-  await expect(page.locator('.run-header')).toContainText('unchecked')
+  await expect(runHeader(page)).toContainText('unchecked')
   expect(JSON.stringify(model.requests.at(-1).messages)).toContain('Stop waiting')
 })
 

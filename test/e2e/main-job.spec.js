@@ -1,9 +1,20 @@
 import { spawnSync } from 'node:child_process'
-import { readFileSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { dateParser, everythingIn, fingerprint, read } from '../support/files.js'
 import { lastMessage, never, scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, ask, button, expect, field, tab, test, treeRow } from './app.js'
+import {
+  addScriptedProvider,
+  answerDialogs,
+  ask,
+  button,
+  expect,
+  field,
+  runList,
+  tab,
+  test,
+  treeRow,
+} from './app.js'
 
 const SOURCE = 'src/parse-date.js'
 const KEY = 'sk-typed-into-settings'
@@ -45,11 +56,7 @@ test('launch from the form, steer, answer, verify and apply', async ({ open, hom
   const model = await scriptedModels({ boss, worker })
   const { app, page } = await open()
 
-  await button(page, 'Settings').click()
-  await button(page, 'Add provider').click()
-  await field(page, 'Name').fill('scripted')
-  await field(page, 'URL').fill(model.url)
-  await page.keyboard.press('Enter')
+  await addScriptedProvider(page, model)
   await field(page, 'Key for scripted').fill(KEY)
   await button(page, 'Save and test').click()
   await expect(page.getByText('Connected.')).toBeVisible()
@@ -89,7 +96,7 @@ test('launch from the form, steer, answer, verify and apply', async ({ open, hom
   await button(page, 'Yes').click()
   await expect(page.getByText('Nothing waits on you')).toBeVisible()
 
-  await page.getByRole('list', { name: 'Runs' }).getByRole('button').click()
+  await runList(page).getByRole('button').click()
   await button(page, 'Open receipt').click()
   const receipt = page.getByRole('article', { name: 'Receipt' })
   await expect(receipt.getByRole('heading', { name: 'Delivered' })).toBeVisible()
@@ -108,10 +115,7 @@ test('launch from the form, steer, answer, verify and apply', async ({ open, hom
   expect(everythingIn(home)).not.toContain(KEY)
 
   const [{ dir }] = (await ask(page, 'listRuns')).value.rows
-  writeFileSync(
-    join(dir, 'receipt.json'),
-    readFileSync(join(dir, 'receipt.json'), 'utf8').replace('fixer', 'mixer'),
-  )
+  writeFileSync(join(dir, 'receipt.json'), read(dir, 'receipt.json').replace('fixer', 'mixer'))
   await button(receipt, 'Verify').click()
   await expect(receipt.getByRole('alert')).toContainText('does not match the journal')
 })

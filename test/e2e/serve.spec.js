@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
-import { cli, startCli } from '../support/cli.js'
+import { cli, startCli, writeSpec } from '../support/cli.js'
 import { folder, read } from '../support/files.js'
 import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
 import { test as base, button, expect, field, treeRow } from './app.js'
@@ -66,23 +66,21 @@ async function loadAsking(page) {
         ? submit('Done')
         : use('ask_parent', { question: 'Go on?', choices: ['Yes', 'No'] }),
   })
-  const at = folder({
-    'run.json': JSON.stringify({
-      task: 'Ask first',
-      providers,
-      plan: [{ key: 'asker', model: 'scripted/asker' }],
-    }),
+  const { file } = writeSpec({
+    task: 'Ask first',
+    providers,
+    plan: [{ key: 'asker', model: 'scripted/asker' }],
   })
   await button(page, 'New run').click()
   await page.getByRole('button', { name: /^Load/ }).click()
-  await field(page, 'Path on the server').fill(join(at, 'gone.json'))
+  await field(page, 'Path on the server').fill(join(folder(), 'gone.json'))
   await page.keyboard.press('Enter')
   await auditOpenDialog(page, 'path on the server')
   await expect(page.getByRole('dialog')).toContainText('does not exist')
-  await field(page, 'Path on the server').fill(join(at, 'run.json'))
+  await field(page, 'Path on the server').fill(file)
   await page.keyboard.press('Enter')
   await expect(field(page, 'Task').first()).toHaveValue('Ask first')
-  return join(at, 'run.json')
+  return file
 }
 
 test('through a tunnel that breaks, a run is launched once, followed and answered, and the page keeps its place', async ({

@@ -1,10 +1,21 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { cli } from '../support/cli.js'
-import { eventsOf, folder, write } from '../support/files.js'
+import { eventsOf, folder } from '../support/files.js'
+import { connectMcpOverHttp } from '../support/mcp.js'
+import { shellGate } from '../support/processes.js'
 import { scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, button, expect, field, launchFromForm, launchSpec, test, treeRow } from './app.js'
+import {
+  answerDialogs,
+  button,
+  expect,
+  field,
+  fillInCommand,
+  launchFromForm,
+  launchSpec,
+  test,
+  treeRow,
+} from './app.js'
 import { auditOpenDialog } from './audit.js'
 
 const icon = (page, node, name) => treeRow(page, node).getByRole('img', { name, exact: true })
@@ -40,10 +51,10 @@ test('a run is paused by quitting, and resumed in the next start with its questi
 })
 
 test('a run outlasts its closed window, and the app quits when it ends', async ({ open, home }) => {
-  const flag = folder()
+  const held = shellGate()
   const { app, page } = await open()
   const dir = await launchSpec(page, {
-    plan: [{ key: 'a', command: `until test -e ${flag}/go; do sleep 0.05; done` }],
+    plan: [{ key: 'a', command: held.wait }],
   })
   const isVisible = () => app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].isVisible())
   await app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].close())
@@ -52,7 +63,7 @@ test('a run outlasts its closed window, and the app quits when it ends', async (
     await app.evaluate(({ powerSaveBlocker }) => [0, 1].some((id) => powerSaveBlocker.isStarted(id))),
   ).toBe(true)
   const closed = app.waitForEvent('close')
-  write(flag, { go: '' })
+  held.open()
   await closed
   expect((await cli(['show', dir, '--json'], { home })).json.status).toBe('unchecked')
 })
@@ -91,7 +102,7 @@ test('a run is forked from a moment of its replay with another model, and compar
 })
 
 test('the form sets up needs, a merge and watching, and findings reach the inbox', async ({ open }) => {
-  const flag = folder()
+  const held = shellGate()
   const { page } = await open()
   await button(page, 'New run').click()
   await field(page, 'Task').fill('Write both files')
@@ -99,14 +110,8 @@ test('the form sets up needs, a merge and watching, and findings reach the inbox
   await field(page, 'Check').fill('test -e a -a -e b')
   await page.getByText('A fixed plan').click()
   await button(page, 'Add worker').click()
-  for (const [index, command] of [
-    'touch a',
-    `until test -e ${flag}/go; do sleep 0.05; done; cp a b`,
-  ].entries()) {
-    const worker = page.getByRole('group', { name: `Worker ${index + 1}` })
-    await worker.getByRole('radiogroup').getByText('Command').click()
-    await worker.getByRole('textbox', { name: 'Command' }).fill(command)
-  }
+  await fillInCommand(page, 1, 'touch a')
+  await fillInCommand(page, 2, `${held.wait}; cp a b`)
   await page.getByText('More for this worker').last().click()
   await field(page, 'Needs').last().fill('nobody')
   await page.getByText('Merged', { exact: true }).click()
@@ -125,7 +130,7 @@ test('the form sets up needs, a merge and watching, and findings reach the inbox
   const finding = page.getByRole('article', { name: 'Finding' }).filter({ hasText: 'worker-2' }).first()
   await expect(finding).toContainText('It has done nothing for 500ms')
   await finding.getByText('worker-2').click()
-  write(flag, { go: '' })
+  held.open()
   await expect(icon(page, 'merged', 'winner')).toBeVisible()
 })
 
@@ -134,17 +139,14 @@ test('an outside agent is connected from the window, and its calls show there', 
   await launchSpec(page, { supervisor: 'mcp', grants: { commands: true } })
   await button(page, 'Connect an agent…').click()
   await auditOpenDialog(page, 'connect')
-  const { url, headers } = JSON.parse(await page.getByRole('dialog').locator('pre').innerText()).mcpServers
-    .treeline
+  const { mcpServers } = JSON.parse(await page.getByRole('dialog').locator('pre').innerText())
   await button(page, 'Back').click()
-  const client = new Client({ name: 'test', version: '1' })
-  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }))
-  await client.callTool({ name: 'spawn_worker', arguments: { key: 'a', command: 'exit 3' } })
+  const { call } = await connectMcpOverHttp(mcpServers.treeline)
+  await call('spawn_worker', { key: 'a', command: 'exit 3' })
   await expect(page.getByRole('region', { name: 'Node' })).toContainText('spawn_worker')
   await expect(icon(page, 'a', 'failed')).toBeVisible()
   await treeRow(page, 'a').click()
   await button(page, 'Analyse this worker').click()
   await button(page, 'Run the failures analyst').click()
   await expect(page.getByText('It ended as failed: exit 3')).toBeVisible()
-  await client.close()
 })

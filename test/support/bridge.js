@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { text } from 'node:stream/consumers'
 import { listen } from '../../src-main/transport/loopback.ts'
 import { closeWithModels, gate } from './scripted.js'
@@ -36,7 +36,7 @@ export async function mockBridge(script, { tamper = () => ({}), cancelStatus = (
 
     const raw = await text(request)
     const [body, id] = [JSON.parse(raw), headers['x-run-id']]
-    const requestDigest = `sha256:${createHash('sha256').update(raw).digest('hex')}`
+    const requestDigest = `sha256:${hash('sha256', raw)}`
     if (!runs.has(id))
       runs.set(id, { body, digest: requestDigest, events: await script(body), cancelled: gate() })
     const run = runs.get(id)

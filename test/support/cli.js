@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { join } from 'node:path'
 import { folder, ROOT } from './files.js'
@@ -36,6 +36,13 @@ export function startCli(args, { home = process.env.TREELINE_HOME, env, cwd } = 
 }
 
 export const cli = (args, options) => startCli(args, options).done
+
+/** Runs a shell script that has `treeline`, and a disk of 64 KB at `$DISK`. The disk exists only in the script's namespace. */
+export function withTinyDisk(script) {
+  const prelude = 'treeline() { "$NODE" "$CLI" "$@"; }; mount -t tmpfs -o size=64k none "$DISK"'
+  const env = cleanEnvironment(folder(), { NODE: process.execPath, CLI, DISK: folder() })
+  return spawnSync('unshare', ['-rm', 'sh', '-c', `${prelude}; ${script}`], { encoding: 'utf8', env })
+}
 
 /** Writes a spec, and gives its file and a directory for its run. */
 export function writeSpec(spec) {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { stringify } from 'yaml'
-import { eventsOf, folder, read } from './files.js'
+import { eventsOf, fixture, folder, read } from './files.js'
 
 export const PASSES = { name: 'good', command: 'echo yes > answer; echo Done' }
 export const FAILS = { name: 'bad', command: 'echo no > answer' }
@@ -23,6 +23,14 @@ export const eventsOfEval = (dir, type) =>
   filesIn(dir, 'runs').flatMap((id) =>
     existsSync(join(dir, 'runs', id, 'journal.jsonl')) ? eventsOf(join(dir, 'runs', id), type) : [],
   )
+
+export const claimsIn = (dir) => filesIn(dir, 'claims').filter((name) => name.endsWith('.claim.json'))
+
+/** The environment of a process that is killed at this step of its writing of records. */
+export const dyingAt = (step) => ({
+  NODE_OPTIONS: `--require ${fixture('dies-at-link.cjs')}`,
+  DIE_AT: String(step),
+})
 
 export const terminalsOf = (dir) =>
   filesIn(dir, 'claims')

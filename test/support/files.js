@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import {
   cpSync,
   lstatSync,
@@ -17,6 +17,12 @@ import { fileURLToPath } from 'node:url'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 
+export const fixture = (...path) => join(ROOT, 'test/fixtures', ...path)
+export const STORED_RUN = fixture('format-1')
+
+/** Public data to compare with. It is not part of the project, so its tests are skipped where it is absent. */
+export const SAMPLES = join(ROOT, '../shared/data')
+
 const made = []
 
 /** A fresh folder with these files. `removeFolders` clears it away. */
@@ -25,6 +31,15 @@ export function folder(files = {}) {
   made.push(path)
   write(path, files)
   return path
+}
+
+/** The path of a fresh file, which is named `file`. */
+export const fileWith = (content) => join(folder({ file: content }), 'file')
+
+export function copyOf(dir) {
+  const copy = join(folder(), 'copy')
+  cpSync(dir, copy, { recursive: true })
+  return copy
 }
 
 export function removeFolders() {
@@ -67,11 +82,7 @@ export function withIdentity(path) {
 export const repository = (files) => commitAll(folder(files))
 
 /** The example whose tests fail until leap years and offsets are both fixed. */
-export function dateParser() {
-  const path = folder()
-  cpSync(join(ROOT, 'examples/date-parser/repo'), path, { recursive: true })
-  return commitAll(path)
-}
+export const dateParser = () => commitAll(copyOf(join(ROOT, 'examples/date-parser/repo')))
 
 /** Every entry under a folder, .git included, with its content and the time that it last changed. */
 export function fingerprint(root) {
@@ -79,11 +90,7 @@ export function fingerprint(root) {
     .sort()
     .map((name) => {
       const entry = lstatSync(join(root, name))
-      const content = entry.isFile()
-        ? createHash('sha256')
-            .update(readFileSync(join(root, name)))
-            .digest('hex')
-        : ''
+      const content = entry.isFile() ? hash('sha256', readFileSync(join(root, name))) : ''
       return `${name} ${entry.mode} ${entry.mtimeMs} ${content}`
     })
 }
@@ -101,3 +108,13 @@ export const eventsOf = (dir, type) =>
     .slice(0, -1)
     .map((line) => JSON.parse(line))
     .filter((event) => !type || event.type === type)
+
+/** All that a run's nodes streamed, however it was cut into events. */
+export const textOf = (dir) =>
+  eventsOf(dir, 'text')
+    .map(({ text }) => text)
+    .join('')
+
+export const filesInPatch = (patch) => patch.match(/(?<=^diff --git a\/)\S+/gm) ?? []
+
+export const keptWorkspaces = () => readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))

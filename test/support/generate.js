@@ -1,4 +1,4 @@
-import { createHash, hash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 
@@ -25,7 +25,7 @@ export function writeRun(dir, { name, spec = {}, createdAt = 1.8e12 }, events) {
   mkdirSync(join(dir, 'blobs'), { recursive: true })
   const manifest = JSON.stringify({
     formatVersion: 1,
-    id: createHash('sha256').update(dir).digest('hex').slice(0, 12),
+    id: hash('sha256', dir).slice(0, 12),
     name,
     createdAt,
     spec: { task: name, ...spec },

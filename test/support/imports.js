@@ -1,11 +1,6 @@
-import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { folder, ROOT } from './files.js'
+import { folder } from './files.js'
 import { newService } from './runs.js'
-
-/** Public files of each format, with the right totals. They are not part of the project. */
-export const SAMPLES = join(ROOT, '../shared/data')
-export const hasSamples = existsSync(join(SAMPLES, 'expected.json'))
 
 /** Opens a path as the window does. */
 export async function opened(path, service = newService()) {

@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process'
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { cpSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
@@ -16,7 +16,7 @@ async function serveRegistry() {
   cpSync(join(ROOT, 'node_modules/ms'), join(packed, 'package'), { recursive: true })
   const tarball = execFileSync('tar', ['-czf', '-', '-C', packed, 'package'])
   const manifest = JSON.parse(read(packed, 'package/package.json'))
-  const integrity = `sha512-${createHash('sha512').update(tarball).digest('base64')}`
+  const integrity = `sha512-${hash('sha512', tarball, 'base64')}`
   const listener = await listen(async ({ url }, response) => {
     const dist = { tarball: `http://127.0.0.1:${listener.port}/ms/-/ms-${manifest.version}.tgz`, integrity }
     const versions = { [manifest.version]: { ...manifest, dist } }

@@ -53,6 +53,9 @@ function handleOf(service, dir) {
       return eventsOf(dir, type).find(matches)
     },
     ended: () => service.runs.ended(dir).then(summary),
+    resultOf: async (node = '@1') => (await call('node', { node })).result,
+    entriesOf: async (node = '@1') =>
+      (await call('transcript', { node, count: 100 })).passages.flatMap(({ entries }) => entries),
     patchOf: async (node = '@1') => read(dir, 'blobs', (await call('node', { node })).patch.blob),
     /** The id of the node that has this key, once there is one. */
     async idOf(key) {

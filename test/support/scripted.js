@@ -4,6 +4,7 @@ import { listen } from '../../src-main/transport/loopback.ts'
 
 const servers = []
 
+/** For any server or client that must not outlive its test. */
 export const closeWithModels = (close) => servers.push(close)
 export const closeModels = () => Promise.all(servers.splice(0).map((close) => close()))
 
@@ -17,11 +18,10 @@ export async function scriptedModels(scripts, provider = { price: { input: 1, ou
   const server = await serveScript(async (request) => {
     requests.push(request)
     const script = scripts[request.model]
-    const turn = request.messages.filter(({ role }) => role === 'assistant').length
-    const reply = Array.isArray(script) ? script[Math.min(turn, script.length - 1)] : script
+    const reply = Array.isArray(script) ? script[Math.min(turnOf(request), script.length - 1)] : script
     return typeof reply === 'function' ? Promise.race([reply(request), closed.then(() => ({}))]) : reply
   })
-  servers.push(() => {
+  closeWithModels(() => {
     close()
     return server[Symbol.asyncDispose]()
   })
@@ -38,17 +38,19 @@ export const submit = (result = 'Done') => use('submit_result', { result })
 export const never = () => new Promise(() => {})
 
 export const lastMessage = ({ messages }) => messages.at(-1).content
+export const turnOf = ({ messages }) => messages.filter(({ role }) => role === 'assistant').length
+export const toolNames = ({ tools }) => tools.map((tool) => tool.function.name)
 export const toolResults = ({ messages }) =>
   messages.filter(({ role }) => role === 'tool').map(({ content }) => content)
 
 /** Holds a script or a worker at a point until the test opens it. */
 export function gate() {
-  let open
-  const promise = new Promise((resolve) => {
-    open = resolve
-  })
-  return { promise, open }
+  const { promise, resolve } = Promise.withResolvers()
+  return { promise, open: resolve }
 }
+
+/** A reply that submits what the model was last told, so that a test can read it as the result. */
+export const submitLastMessage = (request) => submit(lastMessage(request))
 
 export const calls = (...call) => ({ call })
 export const spawn = (worker) => use('spawn_worker', worker)
@@ -68,6 +70,6 @@ export async function withFaults({ url, providers }, fault) {
     const reply = await fetch(`${url}/chat/completions`, { method: 'POST', body })
     response.writeHead(200, { 'content-type': 'text/event-stream' }).end(await reply.text())
   })
-  servers.push(listener[Symbol.asyncDispose])
+  closeWithModels(listener[Symbol.asyncDispose])
   return { scripted: { ...providers.scripted, url: `http://127.0.0.1:${listener.port}/v1` } }
 }

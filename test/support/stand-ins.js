@@ -1,13 +1,13 @@
 import { chmodSync, existsSync, symlinkSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { folder, ROOT } from './files.js'
+import { fixture, folder } from './files.js'
 
 const NEEDED =
   'sh bash true env git cp rm node npm cat ls which sleep touch mkdir ln du sed chmod dirname uname grep ps gio bwrap socat sandbox-exec'.split(
     ' ',
   )
 
-export const STAND_IN_PI = `exec node ${JSON.stringify(join(ROOT, 'test/fixtures/agents/pi.cjs'))} "$@"`
+export const STAND_IN_PI = `exec node ${JSON.stringify(fixture('agents/pi.cjs'))} "$@"`
 
 export const SIGNED_IN_TO_PI = {
   '.pi/agent/auth.json': '{"own":{"type":"oauth","access":"access-0123456789abcdef"}}',

@@ -1,10 +1,9 @@
-import { spawnSync } from 'node:child_process'
 import { chmodSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { applyPatch } from '../../src-main/workspace/apply.ts'
 import { replaceFiles } from '../../src-main/workspace/replace-files.ts'
-import { CLI, cleanEnvironment } from '../support/cli.js'
+import { withTinyDisk } from '../support/cli.js'
 import { fingerprint, folder, read, repository, write } from '../support/files.js'
 import { complete } from '../support/runs.js'
 
@@ -68,13 +67,9 @@ test('a failure after files have begun to move puts them all back', async () => 
 
 test('a full disk changes nothing', async () => {
   const run = await work(folder({ a: 'old\n', z: 'old\n' }), 'echo new > a; seq 100000 > z')
-  const disk = folder()
-  // The tiny disk exists only inside this namespace.
-  const script = `mount -t tmpfs -o size=64k none ${disk}; cd ${disk}; echo old | tee a > z; "$0" "$1" apply ${run.dir} --into .; ls -A; cat a z`
-  const { stdout, stderr } = spawnSync('unshare', ['-rm', 'sh', '-c', script, process.execPath, CLI], {
-    encoding: 'utf8',
-    env: cleanEnvironment(folder()),
-  })
+  const { stdout, stderr } = withTinyDisk(
+    `cd $DISK; echo old | tee a > z; treeline apply ${run.dir} --into .; ls -A; cat a z`,
+  )
   expect([stdout, stderr]).toEqual([
     'a\nz\nold\nold\n',
     expect.stringMatching(/no space.*Nothing was changed/),

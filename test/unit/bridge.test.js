@@ -1,15 +1,14 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { expect, test } from 'vitest'
 import { BRIDGE_TOKEN, mockBridge, says } from '../support/bridge.js'
-import { everythingIn, repository } from '../support/files.js'
+import { everythingIn, repository, textOf } from '../support/files.js'
+import { connectMcpOverHttp } from '../support/mcp.js'
 import { carryOn, complete, launch } from '../support/runs.js'
 import { never } from '../support/scripted.js'
 
 const WORDS = ['One ', 'two ', 'three ', 'four ', 'five']
 const planOf = ({ role }) => [{ key: 'a', ...role }]
-const resultOf = async (run, node = '@1') => (await run.call('node', { node })).result
 
 test("a bridge's text, tool calls and usage are recorded, and what it wrote in the copy is the patch", async () => {
   const call = (fields) => ({ choices: [{ delta: { tool_calls: [{ index: 0, ...fields }] } }] })
@@ -52,7 +51,7 @@ test('after a disconnect it is replayed with no gap and no repeat', async () => 
     tamper: (count) => ({ dropAfter: [2, 2, 4][count] }),
   })
   const run = await complete({ plan: planOf(bridge) })
-  expect(await resultOf(run)).toBe(WORDS.join(''))
+  expect(await run.resultOf()).toBe(WORDS.join(''))
   expect(bridge.connections.map((headers) => headers['last-event-id'])).toEqual([undefined, '2', '2', '4'])
   expect(bridge.runs.size).toBe(1)
   expect(run.totals.tokensComplete).toBe(false)
@@ -76,12 +75,7 @@ test.each([
   const bridge = await mockBridge(() => WORDS.map(says), { tamper })
   const run = await complete({ plan: planOf(bridge) })
   expect(run.nodes.a).toMatchObject({ status: 'failed', reason: expect.stringContaining(reason) })
-  expect(
-    run
-      .events('text')
-      .map(({ text }) => text)
-      .join(''),
-  ).toBe('One two ')
+  expect(textOf(run.dir)).toBe('One two ')
   expect(bridge.cancels).toEqual([...bridge.runs.keys()])
 })
 
@@ -123,7 +117,7 @@ test('an interrupt and a resume each cancel the run in hand, and go on in the sa
   await run.service.pauseOwnRuns('For the test')
   const resumed = await carryOn('resume', run.dir)
   await resumed.ended()
-  expect(await resultOf(resumed)).toBe('Finished')
+  expect(await resumed.resultOf()).toBe('Finished')
   const [first, second] = bridge.runs.keys()
   expect(bridge.cancels).toEqual([first, second, second])
   expect(new Set([...bridge.runs.values()].map(({ body }) => body.session_id)).size).toBe(1)
@@ -132,11 +126,8 @@ test('an interrupt and a resume each cancel the run in hand, and go on in the sa
 test('it can supervise, with the verbs that its request names', async () => {
   const bridge = await mockBridge(async ({ mcp, messages: [{ content }] }) => {
     if (!content.includes('The task:')) return [says('Good')]
-    const { url, headers } = mcp.mcpServers.treeline
-    const client = new Client({ name: 'scripted', version: '1' })
-    await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }))
-    await client.callTool({ name: 'spawn_worker', arguments: { key: 'fix', command: 'echo fixed' } })
-    await client.close()
+    const { call } = await connectMcpOverHttp(mcp.mcpServers.treeline)
+    await call('spawn_worker', { key: 'fix', command: 'echo fixed' })
     return [says('Waiting')]
   })
   const run = await complete({ supervisor: bridge.role, grants: { commands: true }, check: 'grep -q fixed' })

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { resolveProtection } from '../../src-main/workspace/protection.ts'
 import { folder, read } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { complete } from '../support/runs.js'
 
 const project = () =>
@@ -11,6 +11,7 @@ const project = () =>
     'test/sum.test.js': "require('node:assert').equal(require('../sum.js'), 2)\n",
     'sum.js': 'module.exports = 1\n',
   })
+const HANGING = newMark()
 const FIX = "echo 'module.exports = 2' > sum.js"
 
 test('a worker cannot pass by changing the judge', async () => {
@@ -86,7 +87,7 @@ test.each([
   ['throws', () => Promise.reject(new Error('Oops')), 'threw: Oops'],
   ['hangs', () => new Promise(() => {}), 'timed out after 400ms'],
   ['returns something else', () => 'yes', 'returned neither'],
-  ['is a command that hangs', 'sleep 72345', 'timed out after 400ms'],
+  ['is a command that hangs', `sleep ${HANGING}`, 'timed out after 400ms'],
 ])('a check that %s has not passed', async (_, check, detail) => {
   const run = await complete({ check, checkTimeout: '400ms', plan: [{ key: 'a', run: () => 1 }] })
   expect(run.nodes.a).toMatchObject({
@@ -94,7 +95,7 @@ test.each([
     delivered: false,
     reason: expect.stringContaining(detail),
   })
-  expect(processesWith('72345')).toEqual([])
+  expect(processesWith(HANGING)).toEqual([])
 })
 
 describe("the check's script is protected, but never the source under test", () => {
@@ -140,7 +141,7 @@ describe("the check's script is protected, but never the source under test", () 
 })
 
 test('a check that hangs with no patch does not hold a finished run open', async () => {
-  const mark = `${process.pid}5`
+  const mark = newMark()
   const run = await complete({
     workspace: folder({ 'a.txt': '' }),
     check: `test -f fixed || sleep ${mark}`,

@@ -2,22 +2,19 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
 import { hostname } from 'node:os'
-import { join } from 'node:path'
 import * as fc from 'fast-check'
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { slotIdOf } from '../../src-main/store/claims/records.ts'
 import { ClaimStore } from '../../src-main/store/claims/store.ts'
 import { sha256 } from '../../src-main/store/digest.ts'
 import { identify } from '../../src-main/store/process-identity.ts'
 import { NO_USAGE } from '../../src-shared/run/usage.ts'
 import { cli } from '../support/cli.js'
-import { everythingIn, fingerprint, folder, ROOT, read } from '../support/files.js'
+import { everythingIn, fingerprint, fixture, folder, read } from '../support/files.js'
 
 const DIGEST = 'a'.repeat(64)
 const self = { ...(await identify(process.pid)), host: hostname() }
 const dead = { ...self, startTime: 'earlier' }
-
-afterEach(() => vi.restoreAllMocks())
 
 const request = (more) => ({
   executionId: 'one',
@@ -56,7 +53,7 @@ async function claimed(more) {
 test('16 processes that race for 1,000 slots give each exactly one winner', async () => {
   const dir = folder()
   const racers = Array.from({ length: 16 }, (_, index) =>
-    fork(join(ROOT, 'test/fixtures/claimant.mjs'), [dir, 1000, (index % 2) * 500], { execArgv: [] }),
+    fork(fixture('claimant.mjs'), [dir, 1000, (index % 2) * 500], { execArgv: [] }),
   )
   await Promise.all(racers.map((racer) => once(racer, 'message')))
   const wins = await Promise.all(

@@ -1,20 +1,14 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { CLI, cleanEnvironment, cli, startCli } from '../support/cli.js'
+import { untilRecorded } from '../support/background.js'
+import { CLI, cleanEnvironment, cli, startCli, withTinyDisk, writeSpec } from '../support/cli.js'
 import { dateParser, eventsOf, folder, ROOT, read } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
-import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
+import { newMark, processesWith } from '../support/processes.js'
 
-function specFile(spec) {
-  const base = folder({ 'run.json': JSON.stringify({ task: 'Do the task', ...spec }) })
-  return { file: join(base, 'run.json'), dir: join(base, 'run') }
-}
-
-const recorded = (dir, type) =>
-  expect.poll(() => existsSync(join(dir, 'journal.jsonl')) && eventsOf(dir, type).length > 0).toBe(true)
+import { scriptedModels, submit, submitLastMessage, use } from '../support/scripted.js'
 
 test('the demo runs with no key: a question, a steer, a replaced worker, and a patch that fixes the tests', async () => {
   const dir = join(folder(), 'run')
@@ -71,13 +65,13 @@ test('the example plan is run, listed, shown at an earlier event, applied and ve
 test('failed work exits with 1, and bad input with 2 and its cause', async () => {
   const plan = [{ key: 'a', command: 'false' }]
   const taken = folder({ mine: 'x' })
-  expect((await cli(['run', specFile({ plan }).file])).code).toBe(1)
+  expect((await cli(['run', writeSpec({ plan }).file])).code).toBe(1)
   for (const [args, cause] of [
     [
-      ['run', specFile({ plan, workspace: 'absent' }).file],
+      ['run', writeSpec({ plan, workspace: 'absent' }).file],
       /run\.json:1: workspace: .*absent does not exist/,
     ],
-    [['run', specFile({ plan }).file, '--dir', taken], /is not empty/],
+    [['run', writeSpec({ plan }).file, '--dir', taken], /is not empty/],
     [['run', 'absent.yaml'], /absent\.yaml: does not exist/],
     [['show', taken], /has no run, transcript or trace in it/],
     [['show', taken, '--at', 'x'], /--at/],
@@ -93,21 +87,21 @@ test('failed work exits with 1, and bad input with 2 and its cause', async () =>
 
 test('a run is watched, steered, answered and added to from another process', async () => {
   const { providers } = await scriptedModels({
-    m: [use('ask_parent', { question: 'Which?' }), (request) => submit(lastMessage(request))],
+    m: [use('ask_parent', { question: 'Which?' }), submitLastMessage],
   })
-  const { file, dir } = specFile({ providers, model: 'scripted/m', supervisor: 'you' })
+  const { file, dir } = writeSpec({ providers, model: 'scripted/m', supervisor: 'you' })
   const owner = startCli(['run', file, '--dir', dir])
-  await recorded(dir, 'node.started')
+  await untilRecorded(dir, 'node.started')
   const watcher = startCli(['show', dir, '--follow', '--json'])
   expect((await cli(['spawn', dir, 'a'])).code).toBe(0)
-  await recorded(dir, 'question.asked')
+  await untilRecorded(dir, 'question.asked')
   expect((await cli(['show', dir, '--json'])).json).toMatchObject({
     status: 'running',
     questions: [{ id: 'q1', text: 'Which?' }],
   })
   expect((await cli(['steer', dir, 'a', 'Use', 'tabs'])).stdout).toBe('Steer queued for its next turn\n')
   expect((await cli(['answer', dir, 'q1', 'That'])).stdout).toBe('Answer delivered\n')
-  await recorded(dir, 'node.settled')
+  await untilRecorded(dir, 'node.settled')
   expect((await cli(['cancel', dir])).code).toBe(0)
   expect((await owner.done).code).toBe(0)
   expect(await watcher.done).toMatchObject({
@@ -118,9 +112,9 @@ test('a run is watched, steered, answered and added to from another process', as
 })
 
 test('the owner takes no command without the token in its lock', async () => {
-  const { file, dir } = specFile({ supervisor: 'you' })
+  const { file, dir } = writeSpec({ supervisor: 'you' })
   const owner = startCli(['run', file, '--dir', dir])
-  await recorded(dir, 'node.started')
+  await untilRecorded(dir, 'node.started')
   const { port } = JSON.parse(read(dir, 'owner-1.lock')).address
   expect(
     (await fetch(`http://127.0.0.1:${port}`, { method: 'POST', body: '{"id":"1","verb":"stop"}' })).status,
@@ -134,8 +128,8 @@ test('the owner takes no command without the token in its lock', async () => {
 })
 
 test('after kill -9, the run shows as interrupted; cancel ends its leftovers and writes a receipt for what it delivered', async () => {
-  const mark = `${process.pid}3`
-  const { file, dir } = specFile({
+  const mark = newMark()
+  const { file, dir } = writeSpec({
     sandbox: 'off',
     check: 'true',
     concurrency: 1,
@@ -145,7 +139,7 @@ test('after kill -9, the run shows as interrupted; cancel ends its leftovers and
     ],
   })
   const owner = startCli(['run', file, '--dir', dir])
-  await recorded(dir, 'text')
+  await untilRecorded(dir, 'text')
   owner.child.kill('SIGKILL')
   await owner.done
   appendFileSync(join(dir, 'journal.jsonl'), '{"seq":99,"a')
@@ -162,8 +156,8 @@ test('after kill -9, the run shows as interrupted; cancel ends its leftovers and
 })
 
 test('a full disk stops the run with that cause, and what was recorded still opens', async () => {
-  const mark = `${process.pid}4`
-  const { file } = specFile({
+  const mark = newMark()
+  const { file } = writeSpec({
     sandbox: 'off',
     concurrency: 1,
     plan: [
@@ -171,13 +165,10 @@ test('a full disk stops the run with that cause, and what was recorded still ope
       { key: 'b', command: `seq 200000; sleep ${mark}` },
     ],
   })
-  const [disk, kept] = [folder(), folder()]
-  // The tiny disk exists only inside this namespace.
-  const script = `mount -t tmpfs -o size=64k none ${disk}; "$0" "$1" run ${file} --dir ${disk}/run; echo $?; cp -r ${disk}/run ${kept}`
-  const { stdout, stderr } = spawnSync('unshare', ['-rm', 'sh', '-c', script, process.execPath, CLI], {
-    encoding: 'utf8',
-    env: cleanEnvironment(folder()),
-  })
+  const kept = folder()
+  const { stdout, stderr } = withTinyDisk(
+    `treeline run ${file} --dir $DISK/run; echo $?; cp -r $DISK/run ${kept}`,
+  )
   expect([stdout, stderr]).toEqual(['1\n', expect.stringContaining('the disk is full')])
   expect(processesWith(mark)).toEqual([])
   expect((await cli(['show', join(kept, 'run'), '--nodes', '--json'])).json).toMatchObject({
@@ -187,7 +178,7 @@ test('a full disk stops the run with that cause, and what was recorded still ope
 })
 
 test("an agent's text cannot drive the terminal", async () => {
-  const { file } = specFile({
+  const { file } = writeSpec({
     plan: [{ key: 'a\x1b]0;title\x07', command: String.raw`printf 'Error: \033[2J\233boo\r' >&2; false` }],
   })
   const { stdout, stderr } = await cli(['run', file])
@@ -208,7 +199,7 @@ test('the built package exports supervise()', () => {
 })
 
 test('a check whose command is not found is reported with its line of output', async () => {
-  const { file } = specFile({
+  const { file } = writeSpec({
     workspace: folder({ 'a.txt': '' }),
     check: 'no-such-runner --all',
     plan: [{ key: 'a', command: 'touch b' }],
@@ -219,15 +210,15 @@ test('a check whose command is not found is reported with its line of output', a
 })
 
 test('cancel ends the base check of a crashed run, even after its supervisor has settled', async () => {
-  const mark = `${process.pid}6`
-  const { file, dir } = specFile({
+  const mark = newMark()
+  const { file, dir } = writeSpec({
     sandbox: 'off',
     workspace: folder({ 'a.txt': '' }),
     check: `test -f fixed && sleep 1 || sleep ${mark}`,
     plan: [{ key: 'a', command: 'touch fixed' }],
   })
   const owner = startCli(['run', file, '--dir', dir])
-  await recorded(dir, 'node.settled')
+  await untilRecorded(dir, 'node.settled')
   await expect.poll(() => eventsOf(dir, 'node.settled')).toHaveLength(2)
   owner.child.kill('SIGKILL')
   await owner.done
@@ -242,7 +233,7 @@ test("Ctrl-C does not kill the host's own git", async () => {
   const real = execFileSync('which', ['git'], { encoding: 'utf8' }).trim()
   const slowAtCapture = `#!/bin/sh\ncase "$*" in *'add --update') touch ${bin}/capturing; sleep 1;; esac\nexec ${real} "$@"`
   writeFileSync(join(bin, 'git'), slowAtCapture, { mode: 0o755 })
-  const { file, dir } = specFile({ sandbox: 'off', plan: [{ key: 'a', command: 'touch b' }] })
+  const { file, dir } = writeSpec({ sandbox: 'off', plan: [{ key: 'a', command: 'touch b' }] })
   const env = cleanEnvironment(folder(), { PATH: `${bin}:${process.env.PATH}` })
   const owner = spawn(process.execPath, [CLI, 'run', file, '--dir', dir], {
     env,
@@ -257,7 +248,7 @@ test("Ctrl-C does not kill the host's own git", async () => {
 
 test('Ctrl-D at a question says how to answer it later', async () => {
   const { providers } = await scriptedModels({ m: [use('ask_parent', { question: 'Which?' }), submit()] })
-  const { file, dir } = specFile({
+  const { file, dir } = writeSpec({
     providers,
     budget: { time: '30s' },
     plan: [{ key: 'a', model: 'scripted/m' }],

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { beforeEach, describe, expect, test } from 'vitest'
 import { cli, pathWithoutSandbox } from '../support/cli.js'
-import { everythingIn, folder, read, repository, write } from '../support/files.js'
+import { everythingIn, folder, read, repository, textOf, write } from '../support/files.js'
 import { processesWith } from '../support/processes.js'
 import { mockProvider } from '../support/provider.js'
 import { carryOn, complete, launch, newService } from '../support/runs.js'
@@ -23,11 +23,6 @@ beforeEach(() => {
 })
 
 const workspace = () => repository({ 'README.md': 'A project\n' })
-const saidIn = (run) =>
-  run
-    .events('text')
-    .map(({ text }) => text)
-    .join('')
 
 describe('an agent that misbehaves fails alone, with the cause', () => {
   test.each([
@@ -50,7 +45,7 @@ describe('an agent that misbehaves fails alone, with the cause', () => {
     expect(run.nodes.bad).toMatchObject({ status: 'failed', reason: expect.stringContaining(reason) })
     expect(run.nodes.bad.totals.tokensComplete).toBe(false)
     expect(run.winner).toMatchObject({ key: 'good' })
-    expect(saidIn(run).slice(0, 100)).toContain('I have begun.')
+    expect(textOf(run.dir).slice(0, 100)).toContain('I have begun.')
     expect(await run.patchOf()).toContain('+So far')
     expect(processesWith('765432')).toEqual([])
   })
@@ -81,7 +76,7 @@ describe('an agent that misbehaves fails alone, with the cause', () => {
 test('a secret is not stored, though other events come between its characters', async () => {
   process.env.DEPLOY_TOKEN = 'deploy-7f3a9c1e5b2d8046'
   const run = await complete({ secrets: 'DEPLOY_TOKEN', plan: [{ key: 'a', agent: 'pi', task: 'LEAK' }] })
-  expect(saidIn(run)).toBe('I have begun. deploy-[redacted]')
+  expect(textOf(run.dir)).toBe('I have begun. deploy-[redacted]')
   expect(everythingIn(run.dir)).not.toContain('7f3a9c1e')
 })
 
@@ -103,7 +98,7 @@ describe('permissions', () => {
     await run.service.pauseOwnRuns('For the test')
     writeFileSync(join(process.env.HOME, 'go'), '')
     await (await carryOn('resume', run.dir)).ended()
-    expect(saidIn(run).match(/I was told: allow/g)).toHaveLength(3)
+    expect(textOf(run.dir).match(/I was told: allow/g)).toHaveLength(3)
     expect(run.events('question.asked')).toHaveLength(2)
   })
 
@@ -116,7 +111,7 @@ describe('permissions', () => {
     await sleep(2500)
     await run.send('answer_question', { question: 'q1', answer: 'Use pnpm' })
     await run.ended()
-    expect(saidIn(run)).toContain('I was told: The person denied this, and said: Use pnpm')
+    expect(textOf(run.dir)).toContain('I was told: The person denied this, and said: Use pnpm')
   })
 
   test('with no sandbox the person is asked before it starts, however long they take', async () => {
@@ -134,7 +129,7 @@ describe('permissions', () => {
     [{ sandbox: 'off', permissions: 'allow' }, 'allow'],
     [{ permissions: 'deny' }, 'This run denies'],
   ])('with nobody present, %j', async (spec, told) => {
-    expect(saidIn(await complete({ ...spec, plan: [asking('a')] }, { attended: false }))).toContain(
+    expect(textOf((await complete({ ...spec, plan: [asking('a')] }, { attended: false })).dir)).toContain(
       `I was told: ${told}`,
     )
   })

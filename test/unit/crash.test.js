@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { appendFileSync, existsSync, readdirSync } from 'node:fs'
+import { appendFileSync, existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { startCli, writeSpec } from '../support/cli.js'
-import { eventsOf, folder, read } from '../support/files.js'
+import { eventsOf, folder, keptWorkspaces, read } from '../support/files.js'
 import { expectConserved } from '../support/ledger.js'
 import { processesWith } from '../support/processes.js'
 import { newService } from '../support/runs.js'
@@ -162,7 +162,7 @@ async function killAndResume(points, sandbox) {
   expect(await newService().call('verify', { run: dir })).toMatchObject({ ok: true, problems: [] })
   expect(processesWith(outcome.json.id, 'environ')).toEqual([])
   await newService().call('discard', { id: outcome.json.id })
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
   return kills
 }
 

@@ -2,10 +2,8 @@ import { chmodSync, mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { listWorkspace } from '../../src-main/workspace/listing.ts'
-import { folder, read, repository, write } from '../support/files.js'
+import { filesInPatch, folder, read, repository, write } from '../support/files.js'
 import { complete } from '../support/runs.js'
-
-const filesIn = (patch) => [...patch.matchAll(/^diff --git a\/(\S+)/gm)].map(([, name]) => name)
 
 test("an editable install and an absolute link lead to the copy, not to the user's folder", async () => {
   const workspace = repository({ 'src/value': 'broken' })
@@ -47,7 +45,7 @@ test("a Python launcher still starts when the copy's path has a space", async ()
   write(workspace, { '.venv/bin/tool': `#!${workspace}/.venv/bin/python\nimport tool\n` })
   for (const name of ['python', 'tool']) chmodSync(join(workspace, '.venv/bin', name), 0o755)
   const run = await complete({ workspace, plan: [{ key: 'a', command: '.venv/bin/tool' }] })
-  expect((await run.call('node', { node: '@1' })).result).toMatch(/Application Support.*bin\/python\n$/)
+  expect(await run.resultOf()).toMatch(/Application Support.*bin\/python\n$/)
 })
 
 test('a package in a monorepo has the dependencies that are hoisted above it', async () => {
@@ -66,7 +64,7 @@ test('a package in a monorepo has the dependencies that are hoisted above it', a
     ],
   })
   expect(run.status).toBe('delivered')
-  expect(filesIn(await run.patchOf())).toEqual(['index.js'])
+  expect(filesInPatch(await run.patchOf())).toEqual(['index.js'])
   expect(read(mono, 'node_modules/dep/index.js')).toContain('100')
 })
 
@@ -94,5 +92,5 @@ test('ignore rules from above the workspace, from the repository and from the us
   const command =
     'mkdir dist gen; touch dist/o.js gen/g d.log top.txt deep.txt near.txt wanted.log own.log private.txt a.swp'
   const run = await complete({ workspace: join(mono, 'packages/a'), plan: [{ key: 'a', command }] })
-  expect(filesIn(await run.patchOf())).toEqual(['own.log', 'top.txt', 'wanted.log'])
+  expect(filesInPatch(await run.patchOf())).toEqual(['own.log', 'top.txt', 'wanted.log'])
 })

@@ -3,13 +3,22 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { parse, stringify } from 'yaml'
 import { listen } from '../../src-main/transport/loopback.ts'
 import { cli } from '../support/cli.js'
 import { exampleWith } from '../support/docs.js'
-import { eventsOf, folder, ROOT, read, repository, write } from '../support/files.js'
-import { calls, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
+import { eventsOf, fixture, folder, read, repository, write } from '../support/files.js'
+import {
+  calls,
+  closeWithModels,
+  scriptedModels,
+  submit,
+  toolNames,
+  toolResults,
+  turnOf,
+  use,
+} from '../support/scripted.js'
 import { pathWith } from '../support/stand-ins.js'
 
 // The docs' pieces of a spec, each run in a whole one. Outside programs, servers and models have stand-ins.
@@ -29,7 +38,7 @@ async function run(fields, { programs = {}, env, files } = {}) {
 
 async function serve(handle) {
   const listener = await listen(async (request, response) => handle(request, response))
-  onTestFinished(listener[Symbol.asyncDispose])
+  closeWithModels(listener[Symbol.asyncDispose])
   return `http://127.0.0.1:${listener.port}`
 }
 
@@ -57,7 +66,7 @@ test('MCP servers for workers, by command and by URL', async () => {
     {
       env: { DOCS_KEY: 'a-dummy-docs-key', SEARCH_KEY: 'a-dummy-search-key' },
       files: {
-        'tools/docs-server.js': `import(${JSON.stringify(join(ROOT, 'test/fixtures/mcp/server.js'))})`,
+        'tools/docs-server.js': `import(${JSON.stringify(fixture('mcp/server.js'))})`,
       },
     },
   )
@@ -135,11 +144,11 @@ test('a provider of your own', async () => {
 
 test('a team, and a worker that needs it', async () => {
   const { providers } = await scriptedModels({
-    'claude-sonnet-4-5': ({ tools, messages }) => {
-      const turn = messages.filter(({ role }) => role === 'assistant').length
-      const leads = tools.some(({ function: { name } }) => name === 'spawn_worker')
+    'claude-sonnet-4-5': (request) => {
+      const turn = turnOf(request)
+      const leads = toolNames(request).includes('spawn_worker')
       if (!leads && turn === 0) return use('shell', { command: 'echo >> a' })
-      if (!leads || toolResults({ messages }).at(-1)?.includes('"liveWorkers":0')) return submit()
+      if (!leads || toolResults(request).at(-1)?.includes('"liveWorkers":0')) return submit()
       return turn === 0 ? use('spawn_worker', { key: 'api' }) : use('await_event')
     },
   })

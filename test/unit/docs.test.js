@@ -2,7 +2,6 @@ import { execFile } from 'node:child_process'
 import { cpSync, existsSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
-import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import Ajv from 'ajv'
 import { expect, test } from 'vitest'
@@ -14,8 +13,18 @@ import { EXAMPLES, exampleWith, PAGES } from '../support/docs.js'
 import { tallies } from '../support/evals.js'
 import { folder, ROOT, read, repository, withIdentity, write } from '../support/files.js'
 import { generateClaudeHistory } from '../support/generate-history.js'
+import { connectMcp } from '../support/mcp.js'
 import { complete } from '../support/runs.js'
-import { gate, scriptedModels, spawn, submit, use, waitThenSubmit } from '../support/scripted.js'
+import {
+  gate,
+  scriptedModels,
+  spawn,
+  submit,
+  toolNames,
+  turnOf,
+  use,
+  waitThenSubmit,
+} from '../support/scripted.js'
 import { pathWith } from '../support/stand-ins.js'
 
 const ajv = new Ajv({ strict: false, validateFormats: false })
@@ -23,13 +32,16 @@ const fits = Object.fromEntries(
   ['spec', 'suite'].map((kind) => [kind, ajv.compile(JSON.parse(read(ROOT, `out/schemas/${kind}.json`)))]),
 )
 
+const withTreeline = (env) =>
+  cleanEnvironment(process.env.TREELINE_HOME, {
+    PATH: pathWith({ treeline: `exec node ${CLI} "$@"` }),
+    ...env,
+  })
+
 const shell = (script, cwd, env) =>
   promisify(execFile)('bash', ['-e', '-o', 'pipefail', '-c', script], {
     cwd,
-    env: cleanEnvironment(process.env.TREELINE_HOME, {
-      PATH: pathWith({ treeline: `exec node ${CLI} "$@"` }),
-      ...env,
-    }),
+    env: withTreeline(env),
   })
 
 const project = () =>
@@ -92,10 +104,8 @@ test("the README's run is launched, steered, verified and landed from a terminal
     waitThenSubmit,
   ]
   const providers = await standingIn((request) => {
-    const script = request.tools.some(({ function: { name } }) => name === 'spawn_worker')
-      ? supervise
-      : [() => FIX, () => submit()]
-    return script[Math.min(1, request.messages.filter(({ role }) => role === 'assistant').length)](request)
+    const script = toolNames(request).includes('spawn_worker') ? supervise : [() => FIX, () => submit()]
+    return script[Math.min(1, turnOf(request))](request)
   })
   const [cwd, HOME] = [folder({ 'fix.yaml': exampleWith('# fix.yaml') + providers }), folder()]
   cpSync(project(), join(cwd, 'repo'), { recursive: true })
@@ -167,12 +177,11 @@ test("the library's example prints what it says", async () => {
 test("an MCP client starts Treeline from the example's settings", async () => {
   const { command, args } = JSON.parse(exampleWith('mcpServers')).mcpServers.treeline
   const defaults = join(folder({ 'defaults.yaml': 'model: ollama/any' }), 'defaults.yaml')
-  const env = cleanEnvironment(process.env.TREELINE_HOME, {
-    PATH: pathWith({ treeline: `exec node ${CLI} "$@"` }),
-  })
-  const client = new Client({ name: 'test', version: '1' })
-  await client.connect(new StdioClientTransport({ command, args: args.with(-1, defaults), env }))
-  const { tools } = await client.listTools().finally(() => client.close())
+  const env = withTreeline()
+  const { client } = await connectMcp(
+    new StdioClientTransport({ command, args: args.with(-1, defaults), env }),
+  )
+  const { tools } = await client.listTools()
   expect(tools.length).toBeGreaterThan(1)
 })
 

@@ -1,20 +1,19 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { ClaimStore } from '../../src-main/store/claims/store.ts'
 import { WorkingCopy } from '../../src-main/workspace/working-copy.ts'
 import { PHASES } from '../../src-shared/run/phases.ts'
-import { ANSWER, filesIn, terminalsOf, writeSuite } from '../support/evals.js'
-import { folder, read, write } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import { ANSWER, claimsIn, terminalsOf, writeSuite } from '../support/evals.js'
+import { folder, keptWorkspaces, read, write } from '../support/files.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { completeEval, launchEval, newService } from '../support/runs.js'
 import { gate, never, scriptedModels, submit, use } from '../support/scripted.js'
 
 const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim()
-const STUCK = 'sleep 31803 & sleep 31803'
-
-afterEach(() => vi.restoreAllMocks())
+const MARK = newMark()
+const STUCK = `sleep ${MARK} & sleep ${MARK}`
 
 /** Puts a git first on the PATH that does `fault` in place of one of its commands, in an attempt's copy. */
 function faultyGit(words, fault) {
@@ -67,11 +66,9 @@ async function withFault(phase, kind) {
 }
 
 async function expectNothingLeft(run) {
-  expect(processesWith('31803')).toEqual([])
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
-  expect(terminalsOf(run.dir)).toHaveLength(
-    filesIn(run.dir, 'claims').filter((name) => name.endsWith('.claim.json')).length,
-  )
+  expect(processesWith(MARK)).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
+  expect(terminalsOf(run.dir)).toHaveLength(claimsIn(run.dir).length)
 }
 
 // An eval runs no tests of the candidate's own, and publishing has its own tests below.

@@ -4,6 +4,8 @@ import { expect, test } from 'vitest'
 import { cli, startCli } from '../support/cli.js'
 import {
   ANSWER,
+  claimsIn,
+  dyingAt,
   eventsOfEval,
   FAILS,
   filesIn,
@@ -12,15 +14,10 @@ import {
   terminalsOf,
   writeSuite,
 } from '../support/evals.js'
-import { folder, ROOT, read, write } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import { folder, keptWorkspaces, read, write } from '../support/files.js'
+import { newMark, processesWith, sleepersWith } from '../support/processes.js'
 import { newService } from '../support/runs.js'
 import { never, scriptedModels } from '../support/scripted.js'
-
-const dying = (at) => ({
-  NODE_OPTIONS: `--require ${join(ROOT, 'test/fixtures/dies-at-link.cjs')}`,
-  DIE_AT: String(at),
-})
 
 /** With no sandbox, so that it can leave a mark outside each time that it runs. */
 function counted(more) {
@@ -37,14 +34,9 @@ function counted(more) {
 }
 
 async function expectWhole(dir) {
-  const claims = filesIn(dir, 'claims').filter((name) => name.endsWith('.claim.json'))
-  expect(terminalsOf(dir)).toHaveLength(claims.length)
+  expect(terminalsOf(dir)).toHaveLength(claimsIn(dir).length)
   expect((await newService().call('verify', { run: dir })).problems).toEqual([])
-  expect(
-    readdirSync(join(process.env.TREELINE_HOME, 'workspaces')).filter((id) =>
-      filesIn(dir, 'runs').includes(id),
-    ),
-  ).toEqual([])
+  expect(keptWorkspaces().filter((id) => filesIn(dir, 'runs').includes(id))).toEqual([])
 }
 
 test.each([
@@ -62,7 +54,7 @@ test.each([
   [12, 'once its end is published', ['succeeded'], 1],
 ])('a kill at step %i, %s, recovers to one terminal record a slot', async (step, _, ends, times) => {
   const { file, dir, runs } = counted()
-  expect((await cli(['eval', file, '--dir', dir], { env: dying(step) })).code).toBe(null)
+  expect((await cli(['eval', file, '--dir', dir], { env: dyingAt(step) })).code).toBe(null)
   const { json } = await cli(['eval', file, '--dir', dir, '--json'])
   expect(terminalsOf(dir).map(({ status, failureClass }) => failureClass ?? status)).toEqual(ends)
   expect([tallies(json).good, runs()]).toEqual([ends.includes('unknown') ? '0/0/1/0' : '1/0/0/0', times])
@@ -71,9 +63,9 @@ test.each([
 
 test('a recovery that is itself killed at every step still ends in one terminal record', async () => {
   const { file, dir, runs } = counted()
-  await cli(['eval', file, '--dir', dir], { env: dying(7) })
+  await cli(['eval', file, '--dir', dir], { env: dyingAt(7) })
   for (const step of [1, 2, 3, 4, 1, 2])
-    expect((await cli(['claims', dir, '--recover'], { env: dying(step) })).code).toBe(null)
+    expect((await cli(['claims', dir, '--recover'], { env: dyingAt(step) })).code).toBe(null)
   expect((await cli(['claims', dir, '--recover', '--json'])).json).toMatchObject([
     { phase: 'terminal', ending: 'errored, unknown' },
   ])
@@ -82,12 +74,12 @@ test('a recovery that is itself killed at every step still ends in one terminal 
 })
 
 test('recovery kills what the dead owner left running, and closes its memory', async () => {
-  const note = join(folder(), 'memory')
+  const [note, mark] = [join(folder(), 'memory'), newMark()]
   const { file, dir } = counted({
-    command: `echo $TREELINE_MEMORY > ${note}; setsid sleep 31801 & sleep 31801`,
+    command: `echo $TREELINE_MEMORY > ${note}; setsid sleep ${mark} & sleep ${mark}`,
   })
   const { child, done } = startCli(['eval', file, '--dir', dir])
-  await expect.poll(() => processesWith('sleep\x0031801').length).toBe(2)
+  await expect.poll(() => sleepersWith(mark).length).toBe(2)
   const [{ slot }] = (await cli(['claims', dir, '--json'])).json
   await expect(newService().call('recover', { run: dir, slot })).rejects.toThrow('has not expired')
   child.kill('SIGKILL')
@@ -99,10 +91,10 @@ test('recovery kills what the dead owner left running, and closes its memory', a
     code: 1,
     json: { status: 'interrupted', candidates: [{ unfinished: 1 }] },
   })
-  expect([existsSync(read(note).trim()), processesWith('sleep\x0031801').length]).toEqual([true, 2])
+  expect([existsSync(read(note).trim()), sleepersWith(mark).length]).toEqual([true, 2])
 
   await cli(['claims', dir, '--recover'])
-  expect([existsSync(read(note).trim()), processesWith('sleep\x0031801')]).toEqual([false, []])
+  expect([existsSync(read(note).trim()), sleepersWith(mark)]).toEqual([false, []])
   expect(terminalsOf(dir)[0].result.error).toMatchObject({ code: 'abandoned', phase: 'run' })
   await expectWhole(dir)
 })
@@ -161,20 +153,20 @@ test('a folder is not shared with a suite that has changed, nor with anything el
 })
 
 test('Ctrl-C keeps what was done, and resume makes only the attempts that had not started', async () => {
-  const gate = folder()
+  const [gate, mark] = [folder(), newMark()]
   const { file, dir } = writeSuite({
     concurrency: 1,
     candidates: [
       PASSES,
-      { name: 'slow', command: `echo half > answer; test -e ${gate}/go || sleep 31802` },
+      { name: 'slow', command: `echo half > answer; test -e ${gate}/go || sleep ${mark}` },
       FAILS,
     ],
   })
   const { child, done } = startCli(['eval', file, '--dir', dir, '--json'])
-  await expect.poll(() => processesWith('sleep\x0031802').length).toBe(1)
+  await expect.poll(() => sleepersWith(mark).length).toBe(1)
   child.kill('SIGINT')
   const { code, json } = await done
-  expect([code, json.status, tallies(json), processesWith('31802')]).toEqual([
+  expect([code, json.status, tallies(json), processesWith(mark)]).toEqual([
     1,
     'cancelled',
     { good: '1/0/0/0', slow: '0/0/0/1', bad: '0/0/0/0' },

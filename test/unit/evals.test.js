@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { evaluate } from '../../src-main/index.ts'
 import { cli } from '../support/cli.js'
 import { ANSWER, FAILS, PASSES, tallies, writeSuite } from '../support/evals.js'
-import { folder, ROOT, read, repository, write } from '../support/files.js'
+import { folder, keptWorkspaces, ROOT, read, repository, write } from '../support/files.js'
 import { KEY, mockProvider } from '../support/provider.js'
 import { completeEval, launchEval } from '../support/runs.js'
 import {
@@ -388,7 +388,7 @@ test('a workspace that is used again has been reset, and is never shared between
     true,
     true,
   ])
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
 })
 
 test('the workspaces of failed attempts can be kept, opened and pruned', async () => {

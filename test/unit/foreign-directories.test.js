@@ -4,20 +4,23 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { listen } from '../../src-main/transport/loopback.ts'
 import { cli } from '../support/cli.js'
-import { eventsOf, everythingIn, fingerprint, folder, git, ROOT, read, write } from '../support/files.js'
+import {
+  copyOf,
+  eventsOf,
+  everythingIn,
+  fingerprint,
+  folder,
+  git,
+  read,
+  STORED_RUN,
+  write,
+} from '../support/files.js'
 import { claudeRows, jsonl, runtimeTree } from '../support/formats.js'
 import { opened } from '../support/imports.js'
 import { completeEval, newService } from '../support/runs.js'
 
-const STORED = join(ROOT, 'test/fixtures/format-1')
 const SECRET = 'not-for-the-sender'
 const STRAY = 'is a link, a pipe or a device'
-
-function copyOf(dir) {
-  const copy = join(folder(), 'run')
-  cpSync(dir, copy, { recursive: true })
-  return copy
-}
 
 /** Each puts something else in the place of a file or a folder. */
 const SWAPS = {
@@ -55,8 +58,13 @@ async function expectRefused(original, part, swap) {
 }
 
 test.each(Object.entries(SWAPS))('a run with a %s for any of its parts is refused', async (_, swap) => {
-  for (const part of [...readdirSync(STORED), firstIn(STORED, 'blobs'), 'receipt.dsse.json', 'owner-1.lock'])
-    await expectRefused(STORED, part, swap)
+  for (const part of [
+    ...readdirSync(STORED_RUN),
+    firstIn(STORED_RUN, 'blobs'),
+    'receipt.dsse.json',
+    'owner-1.lock',
+  ])
+    await expectRefused(STORED_RUN, part, swap)
 })
 
 test('so is an eval', async () => {
@@ -67,7 +75,7 @@ test('so is an eval', async () => {
 })
 
 test("a link of the person's own beside a run's files, or to the run, is no obstacle", async () => {
-  const [run, link] = [copyOf(STORED), join(folder(), 'link')]
+  const [run, link] = [copyOf(STORED_RUN), join(folder(), 'link')]
   symlinkSync(folder(), join(run, 'notes'))
   symlinkSync(run, link)
   expect(await newService().call('verify', { run: link })).toMatchObject({ ok: true })
@@ -76,7 +84,7 @@ test("a link of the person's own beside a run's files, or to the run, is no obst
 
 test('a watched folder lists and searches its sound runs, and passes over the others', async () => {
   const top = folder()
-  for (const name of ['sound', 'link', 'pipe']) cpSync(STORED, join(top, name), { recursive: true })
+  for (const name of ['sound', 'link', 'pipe']) cpSync(STORED_RUN, join(top, name), { recursive: true })
   for (const [name, swap] of Object.entries(SWAPS)) swap(join(top, name, 'journal.jsonl'))
   expect((await cli(['import', top, '--json'])).json).toMatchObject([{ dir: join(top, 'sound') }])
   const hits = (await cli(['search', 'leap', '--json'])).json
@@ -84,7 +92,7 @@ test('a watched folder lists and searches its sound runs, and passes over the ot
 })
 
 test('reading a run starts none of its commands, and follows no path or id in it', async () => {
-  const run = copyOf(STORED)
+  const run = copyOf(STORED_RUN)
   const outside = folder({ secret: SECRET })
   const command = `touch ${outside}/ran`
   const manifest = JSON.parse(read(run, 'run.json'))
@@ -101,7 +109,7 @@ test('reading a run starts none of its commands, and follows no path or id in it
   const [service, out] = [newService(), folder()]
   const replies = [
     await service.call('summary', { run, nodes: true }),
-    await service.call('diff', { a: { run: STORED }, b: { run } }),
+    await service.call('diff', { a: { run: STORED_RUN }, b: { run } }),
     await service.call('verify', { run, recheck: true }),
     await service.call('exportRun', { run, path: join(out, 'spans'), format: 'otlp', content: true }),
     await cli(['export', run, '--html', '--keep-flagged'], { cwd: out }),
@@ -113,7 +121,7 @@ test('reading a run starts none of its commands, and follows no path or id in it
 })
 
 test.each([-1, 2 ** 31])('a blob that claims %d bytes does not stop an export', async (bytes) => {
-  const run = copyOf(STORED)
+  const run = copyOf(STORED_RUN)
   write(run, { 'journal.jsonl': jsonl(eventsOf(run)).replace(/(?<="bytes":)\d+/g, bytes) })
   const { code, stderr } = await cli(['export', run, '--html'], { cwd: folder() })
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' })
@@ -124,7 +132,7 @@ test('a forged lock cannot have a command sent to a port of this machine', async
   await using server = await listen(async (request, response) => {
     response.end(String(requests.push(request.url)))
   })
-  const run = copyOf(STORED)
+  const run = copyOf(STORED_RUN)
   const address = { port: server.port, token: 'forged' }
   const owner = {
     pid: 1,

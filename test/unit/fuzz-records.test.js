@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
@@ -10,12 +10,11 @@ import { openAiChat, openAiResponses } from '../../src-main/models/gateway/opena
 import { exported } from '../../src-main/service/exporting.ts'
 import { parseLine } from '../../src-main/store/event-line.ts'
 import { openEnvelope, Signer } from '../../src-main/store/signing.ts'
-import { eventsOf, folder, ROOT, write } from '../support/files.js'
+import { copyOf, eventsOf, fileWith, folder, STORED_RUN, write } from '../support/files.js'
 import { claudeRows, codex, jsonl, recordsSaying, runtimeTree } from '../support/formats.js'
 import { damaged, mutated } from '../support/mutations.js'
 import { newService } from '../support/runs.js'
 
-const STORED = join(ROOT, 'test/fixtures/format-1')
 const runs = (numRuns) => ({ seed: 11, numRuns })
 
 /** Asks what the window and the exports ask. */
@@ -30,7 +29,7 @@ async function expectReadable(run) {
   }
   const ids = nodes.map(({ id }) => id)
   await service.call('timeline', { run, nodes: ids, pixels: 100, collapseGaps: true, critical: true })
-  await service.call('diff', { a: { run }, b: { run: STORED } })
+  await service.call('diff', { a: { run }, b: { run: STORED_RUN } })
   for (const format of ['otlp', 'csv'])
     for await (const piece of exported(await service.runs.get(run), format, true)) expect(piece).toBeDefined()
 }
@@ -38,7 +37,7 @@ async function expectReadable(run) {
 test.each(Object.entries(recordsSaying('Hello')))('%s with odd fields opens, or is refused', (_, records) =>
   fc.assert(
     fc.property(mutated(records), (changed) =>
-      expectReadable(join(folder({ file: jsonl(changed) }), 'file')).catch((error) => {
+      expectReadable(fileWith(jsonl(changed))).catch((error) => {
         if (error.name !== 'InputError') throw error
         expect(error.message).toMatch(/\/file(:\d+)?: /)
       }),
@@ -61,21 +60,20 @@ test.each([
     [codex.line({ toString: 1 }, 0, {}), codex.meta('s'), codex.message(0, 'user', 'Hello')],
   ],
   ['a cost too large to sum', [tree.begin, tree.spawned(0, 'r'), tree.metered(1, 'r', [1, 1, 1e308])]],
-])('an import with %s opens', (_, records) => expectReadable(join(folder({ file: jsonl(records) }), 'file')))
+])('an import with %s opens', (_, records) => expectReadable(fileWith(jsonl(records))))
 
 test('a journal with odd fields opens', () =>
   fc.assert(
-    fc.property(mutated(eventsOf(STORED)), async (events) => {
-      const dir = folder()
-      cpSync(STORED, dir, { recursive: true })
+    fc.property(mutated(eventsOf(STORED_RUN)), async (events) => {
+      const dir = copyOf(STORED_RUN)
       write(dir, { 'journal.jsonl': jsonl(events) })
       await expectReadable(dir)
     }),
-    { ...runs(30), examples: [[eventsOf(STORED).map((event) => ({ ...event, at: 1e308 }))]] },
+    { ...runs(30), examples: [[eventsOf(STORED_RUN).map((event) => ({ ...event, at: 1e308 }))]] },
   ))
 
 test('a line gives an event or what is wrong with it, before and after its schema is compiled', async () => {
-  const events = [...new Map(eventsOf(STORED).map((event) => [event.type, event])).values()]
+  const events = [...new Map(eventsOf(STORED_RUN).map((event) => [event.type, event])).values()]
   const lines = await fc.sample(
     fc.oneof(
       ...events.map((event) => mutated(event).map((changed) => JSON.stringify(changed))),
@@ -108,7 +106,7 @@ test('an envelope opens only as it was signed', async () => {
 test('a checkpoint is loaded only as it was saved', async () => {
   const dir = folder()
   const checkpoints = new Checkpoints(dir)
-  const run = await StoredRun.open(STORED, checkpoints)
+  const run = await StoredRun.open(STORED_RUN, checkpoints)
   await run.loaded
   await checkpoints.save('stamp', { view: run.view, problems: [] })
   const path = join(dir, readdirSync(dir)[0])

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { InputSizes } from '../../src-main/models/gateway/input-sizes.ts'
-import { everythingIn, folder, repository, write } from '../support/files.js'
+import { everythingIn, folder, repository } from '../support/files.js'
 import { expectConserved } from '../support/ledger.js'
+import { shellGate } from '../support/processes.js'
 import { dollarsFor, KEY, mockProvider } from '../support/provider.js'
 import { complete, launch } from '../support/runs.js'
 import { gate } from '../support/scripted.js'
@@ -24,8 +25,8 @@ const CALLS = {
 /** A worker that hands its grant to the test, and waits to be let go. */
 async function withGrant(provider, script, worker) {
   const mock = await mockProvider(script)
-  const outside = folder()
-  const command = `echo "$TREELINE_GRANT $OPENAI_BASE_URL$ANTHROPIC_BASE_URL$GOOGLE_GEMINI_BASE_URL" > ${outside}/grant; until test -e ${outside}/go; do sleep 0.02; done`
+  const [outside, held] = [folder(), shellGate()]
+  const command = `echo "$TREELINE_GRANT $OPENAI_BASE_URL$ANTHROPIC_BASE_URL$GOOGLE_GEMINI_BASE_URL" > ${outside}/grant; ${held.wait}`
   const run = await launch({
     sandbox: 'off',
     providers: mock.providers,
@@ -41,7 +42,11 @@ async function withGrant(provider, script, worker) {
       body: JSON.stringify(body),
       ...init,
     })
-  return { ...run, mock, token, post, end: () => write(outside, { go: '' }) ?? run.ended() }
+  function end() {
+    held.open()
+    return run.ended()
+  }
+  return { ...run, mock, token, post, end }
 }
 
 describe.each(Object.keys(CALLS))('%s', (provider) => {

@@ -6,11 +6,9 @@ import { expect, test } from 'vitest'
 import { parseLine } from '../../src-main/store/event-line.ts'
 import { cli, writeSpec } from '../support/cli.js'
 import { ANSWER, writeSuite } from '../support/evals.js'
-import { eventsOf, folder, git, ROOT, read, repository, withIdentity } from '../support/files.js'
+import { eventsOf, folder, git, read, repository, STORED_RUN, withIdentity } from '../support/files.js'
 import { jsonl, recordsSaying } from '../support/formats.js'
 import { CONTROL, hostileText } from '../support/hostile.js'
-
-const STORED = join(ROOT, 'test/fixtures/format-1')
 
 async function printedBy(args, code = 0) {
   const { stdout, stderr, ...result } = await cli(args)
@@ -80,7 +78,7 @@ test("candidates' and tasks' names and replies stay text in the terminal, the sh
 
 /** The stored run, with the text added to every string that its schema leaves free. */
 function storedRunSaying(text) {
-  const events = eventsOf(STORED)
+  const events = eventsOf(STORED_RUN)
   events.splice(2, 0, {
     at: events[1].at,
     type: 'base.checked',
@@ -99,7 +97,7 @@ function storedRunSaying(text) {
   }
   for (const [index, event] of events.entries()) addTo(Object.assign(event, { seq: index + 1 }), event)
   const manifest = {
-    ...JSON.parse(read(STORED, 'run.json')),
+    ...JSON.parse(read(STORED_RUN, 'run.json')),
     id: text,
     name: text,
     spec: { task: text, [text]: 1 },
@@ -129,7 +127,7 @@ test.each([
     ['export', dir, '--content'],
     ['show', dir, '--nodes', '--follow'],
     ['show', dir, '--nodes', '--json'],
-    ['diff', STORED, dir],
+    ['diff', STORED_RUN, dir],
     ['search', 'onerror'],
     ['list'],
   ])

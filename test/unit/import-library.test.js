@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { cli } from '../support/cli.js'
-import { fingerprint, folder, write } from '../support/files.js'
+import { fileWith, fingerprint, folder, write } from '../support/files.js'
 import { claudeRows, codex, jsonl, pi, START } from '../support/formats.js'
 import { generateClaudeHistory } from '../support/generate-history.js'
 import { opened, told } from '../support/imports.js'
@@ -96,7 +96,7 @@ test('a kept copy grows with its original, outlasts its being cut, and takes its
 
 test('a file that is written afresh does not take its old copy with it', async () => {
   const session = (id, task) => jsonl([pi.header(id), pi.user(1, task), pi.reply(2, 'Done', [3, 1])])
-  const path = join(folder({ s: session('a', 'Before') }), 's')
+  const path = fileWith(session('a', 'Before'))
   await cli(['import', path, '--keep'])
   writeFileSync(path, session('b', 'After, and longer'))
   await cli(['list'])
@@ -156,10 +156,7 @@ test('a session that is being written is followed, through half lines and new su
 
 test('imports can be replayed and compared', async () => {
   const session = (answer) =>
-    join(
-      folder({ s: jsonl([pi.header('q'), pi.user(1, 'Add 2 and 2'), pi.reply(2, answer, [3, 1, 0, 0.5])]) }),
-      's',
-    )
+    fileWith(jsonl([pi.header('q'), pi.user(1, 'Add 2 and 2'), pi.reply(2, answer, [3, 1, 0, 0.5])]))
   const [a, b] = [session('4'), session('5')]
   expect((await cli(['show', a, '--at', '3', '--json'])).json).toMatchObject({
     status: 'running',

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { appendFileSync, existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -7,7 +7,7 @@ import { folder, read, write } from '../support/files.js'
 import { iso, jsonl, runtimeTree, START } from '../support/formats.js'
 import { opened, openFiles, told } from '../support/imports.js'
 
-const hash = (text) => createHash('sha256').update(text).digest('hex')
+const sha256 = (text) => hash('sha256', text)
 const JOURNAL = 'spawn-journal.jsonl'
 
 function nested({ managerEnds = true } = {}) {
@@ -69,10 +69,10 @@ test('streams, blobs, questions and steers go to their nodes', async () => {
       tree.begin,
       tree.spawned(0, 'r'),
       tree.spawned(0, 'r:s0', 'r'),
-      tree.settled(9, 'r:s0', [1, 1], { outRef: `sha256:${hash('"Fixed"')}` }),
+      tree.settled(9, 'r:s0', [1, 1], { outRef: `sha256:${sha256('"Fixed"')}` }),
     ]),
-    [`blobs/sha256-${hash('"Fixed"')}.json`]: '"Fixed"',
-    [`streams/r_s0.${hash('r:s0').slice(0, 12)}.jsonl`]: jsonl([
+    [`blobs/sha256-${sha256('"Fixed"')}.json`]: '"Fixed"',
+    [`streams/r_s0.${sha256('r:s0').slice(0, 12)}.jsonl`]: jsonl([
       streamed(1, { kind: 'text_delta', text: 'Hel' }),
       streamed(2, { kind: 'text_delta', text: 'lo' }),
       streamed(3, { kind: 'tool_call', toolName: 'bash', toolCallId: 'c', args: { command: 'ls' } }),
@@ -116,9 +116,9 @@ test("verify checks blobs' addresses, the observer's chain and the journal's ord
       previousDigest: chain.at(-1)?.digest,
       event: { runId: 'r', target: 'agent.run', phase },
     }
-    chain.push({ ...record, digest: hash(JSON.stringify(record)) })
+    chain.push({ ...record, digest: sha256(JSON.stringify(record)) })
   }
-  const blob = `blobs/sha256-${hash('{"a":[1],"b":"é"}')}.json`
+  const blob = `blobs/sha256-${sha256('{"a":[1],"b":"é"}')}.json`
   const files = { [JOURNAL]: nested(), 'observer.jsonl': jsonl(chain), [blob]: '{ "b": "é", "a": [1.0] }' }
   const verify = async (changes) => {
     const { code, json } = await cli(['verify', folder({ ...files, ...changes }), '--json'])
@@ -169,12 +169,12 @@ test('a live run is followed, steered and cancelled through its request files', 
   const [name] = readdirSync(requests)
   const { operationId, ...request } = JSON.parse(read(requests, name))
   const canonical = `{"interrupt":false,"kind":"worker-steer-request.v1","message":"Use UTC","operationId":"${operationId}","source":"human","worker":"r:s0"}`
-  expect(name).toBe(`${hash(operationId)}.json`)
+  expect(name).toBe(`${sha256(operationId)}.json`)
   expect(request).toMatchObject({
     schemaVersion: 1,
     worker: 'r:s0',
     message: 'Use UTC',
-    requestDigest: `sha256:${hash(canonical)}`,
+    requestDigest: `sha256:${sha256(canonical)}`,
   })
   write(events, { [`steers/acks/${name}`]: JSON.stringify({ effect: 'delivered' }) })
   expect(await steered).toMatchObject({ code: 0, json: { delivery: 'delivered' } })

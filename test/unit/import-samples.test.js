@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { folder, read } from '../support/files.js'
-import { hasSamples, opened, SAMPLES } from '../support/imports.js'
+import { folder, read, SAMPLES } from '../support/files.js'
+import { opened } from '../support/imports.js'
 
+const hasSamples = existsSync(join(SAMPLES, 'expected.json'))
 const expected = hasSamples ? JSON.parse(read(SAMPLES, 'expected.json')) : { files: {}, groups: {} }
 if (!hasSamples) console.warn(`Skipping the public samples: ${SAMPLES} is absent.`)
 

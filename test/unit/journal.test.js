@@ -1,15 +1,15 @@
-import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
 import * as fc from 'fast-check'
-import { afterEach, describe, expect, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { Journal } from '../../src-main/store/journal.ts'
 import { foldJournal, readEvents } from '../../src-main/store/journal-reader.ts'
 import { acquireLock, findOwner } from '../../src-main/store/lock.ts'
 import { NodeLog } from '../../src-main/store/node-log.ts'
 import { Redactor } from '../../src-main/store/redactor.ts'
 import { createView } from '../../src-shared/view/view.ts'
-import { eventsOf, everythingIn, folder, read } from '../support/files.js'
+import { copyOf, eventsOf, everythingIn, folder, read, textOf } from '../support/files.js'
 
 const spawned = (node) => ({
   type: 'node.spawned',
@@ -30,8 +30,6 @@ async function spyOnSyncs() {
   await file.close()
   return vi.spyOn(Object.getPrototypeOf(file), 'datasync')
 }
-
-afterEach(() => vi.restoreAllMocks())
 
 describe('the journal', () => {
   test('gives its last event to a reader, though the view grows during the read', async () => {
@@ -134,11 +132,7 @@ describe('the journal', () => {
         log.stream('output', `${key.slice(cut)} after`)
         await log.commit({ type: 'node.started' })
         await journal[Symbol.asyncDispose]()
-        expect(
-          eventsOf(dir, 'text')
-            .map(({ text }) => text)
-            .join(''),
-        ).toBe('before [redacted] after')
+        expect(textOf(dir)).toBe('before [redacted] after')
         expect(everythingIn(dir)).not.toContain(key)
       }),
       { seed: 2, numRuns: 6 },
@@ -165,9 +159,9 @@ describe('the lock', () => {
   })
 
   test('does not travel with a copy of its directory', async () => {
-    const [dir, copy] = [folder(), folder()]
+    const dir = folder()
     await acquireLock(dir)
-    cpSync(dir, copy, { recursive: true })
+    const copy = copyOf(dir)
     expect(await findOwner(dir)).toMatchObject({ pid: process.pid })
     expect(await findOwner(copy)).toBeUndefined()
   })

@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
-import { appendFileSync, cpSync, linkSync, truncateSync } from 'node:fs'
+import { appendFileSync, linkSync, truncateSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
-import { expect, onTestFinished, test } from 'vitest'
-import { cli, startCli, writeSpec } from '../support/cli.js'
+import { expect, test } from 'vitest'
+import { startReceiver, startServing } from '../support/background.js'
+import { cli, writeSpec } from '../support/cli.js'
 import { ANSWER, PASSES, writeSuite } from '../support/evals.js'
-import { eventsOf, folder, ROOT } from '../support/files.js'
-import { mockProvider } from '../support/provider.js'
+import { copyOf, eventsOf, fileWith, folder, STORED_RUN } from '../support/files.js'
+import { KEY, mockProvider } from '../support/provider.js'
+
 import { node, scene, tool } from '../support/scenes.js'
 
 const env = { NODE_OPTIONS: '--max-old-space-size=256' }
@@ -20,16 +22,9 @@ function padded(path, start, mebibytes) {
   return path
 }
 
-const fileOf = (content) => join(folder({ file: content }), 'file')
 const spec = (fields) => ['run', writeSpec({ plan: [{ key: 'a', command: 'true' }], ...fields }).file]
 const suite = (fields, files) => ['eval', writeSuite(fields, files).file]
 const rows = (name, text) => suite({ tasks: [name], defaults: { check: 'true' } }, { [name]: text })
-
-function copyOfFixture(name) {
-  const dir = folder()
-  cpSync(join(ROOT, 'test/fixtures', name), dir, { recursive: true })
-  return dir
-}
 
 /** Links, since they are made many times faster than files. A file can have only so many. */
 function crowded() {
@@ -46,7 +41,7 @@ function runWithOutputOf(mebibytes) {
 }
 
 const gzippedSpaces = (times, ...others) =>
-  fileOf(
+  fileWith(
     Buffer.concat([
       gzipSync('{"resourceSpans":['),
       ...Array(times).fill(gzipSync(Buffer.alloc(1 << 24, ' '))),
@@ -57,16 +52,16 @@ const gzippedSpaces = (times, ...others) =>
 const aliases = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`)
 
 test.each([
-  ['a spec of 1 GiB', () => ['run', padded(fileOf(''), 'task: ', 1024)], 'is larger than 4 MiB'],
+  ['a spec of 1 GiB', () => ['run', padded(fileWith(''), 'task: ', 1024)], 'is larger than 4 MiB'],
   ['a spec with no end', () => ['run', '/dev/zero'], 'is larger than 4 MiB'],
   [
     'a spec whose aliases multiply',
-    () => ['run', fileOf(['a0: &a0 x', ...aliases].join('\n'))],
+    () => ['run', fileWith(['a0: &a0 x', ...aliases].join('\n'))],
     'alias count',
   ],
   [
     'a spec nested 20,000 deep',
-    () => ['run', fileOf(`task: ${'['.repeat(20_000)}${']'.repeat(20_000)}`)],
+    () => ['run', fileWith(`task: ${'['.repeat(20_000)}${']'.repeat(20_000)}`)],
     'nested too deeply',
   ],
   ['a time of 15 days', () => spec({ budget: { time: '15d' } }), 'must be at most 14d'],
@@ -96,8 +91,8 @@ test.each([
     () => rows('rows.jsonl', '{"task":"a"}\n'.repeat(3e6)),
     'more than 100,000 tasks',
   ],
-  ['a record of 1 GiB', () => ['show', padded(fileOf(''), '{"sessionId":"', 1024)], 'limit of 64 MiB'],
-  ['JSON nested 5 million deep', () => ['show', fileOf('['.repeat(5e6))], 'nested more than 500 deep'],
+  ['a record of 1 GiB', () => ['show', padded(fileWith(''), '{"sessionId":"', 1024)], 'limit of 64 MiB'],
+  ['JSON nested 5 million deep', () => ['show', fileWith('['.repeat(5e6))], 'nested more than 500 deep'],
   ['a trace that inflates a thousandfold', () => ['show', gzippedSpaces(20)], 'too large when decompressed'],
   [
     'a trace that inflates to more than 2 GiB, at an ordinary ratio',
@@ -116,7 +111,7 @@ test.each([
 })
 
 test('a journal with a line of 300 MiB and many bad lines opens, and lists 100 problems', async () => {
-  const dir = copyOfFixture('format-1')
+  const dir = copyOf(STORED_RUN)
   appendFileSync(padded(join(dir, 'journal.jsonl'), '{', 300), '\n0'.repeat(1000).concat('\n'))
   const { status, problems } = (await cli(['show', dir, '--json'], { env })).json
   expect([status, problems.length, problems[0].message]).toEqual(['delivered', 100, 'is longer than 16 MiB'])
@@ -125,7 +120,7 @@ test('a journal with a line of 300 MiB and many bad lines opens, and lists 100 p
 test.each(['run.json', 'receipt.json', 'receipt.dsse.json'])(
   'a %s of 1 GiB fails verification, unread',
   async (file) => {
-    const dir = copyOfFixture('format-1')
+    const dir = copyOf(STORED_RUN)
     padded(join(dir, file), '', 1024)
     expect((await cli(['verify', dir, '--json'], { env })).json.problems).toEqual([
       { file, message: 'cannot be read: it is larger than the limit of 256 MiB' },
@@ -158,16 +153,8 @@ async function flood(url, headers) {
   return mebibytes
 }
 
-function serving(args) {
-  const started = startCli(args, { env })
-  onTestFinished(() => started.child.kill() && started.done)
-  return started
-}
-
 test('the receiver cuts off a request with no end, and goes on serving', async () => {
-  const { output } = serving(['receive', '--port', '0'])
-  await expect.poll(() => output.stderr).toContain('ENDPOINT=')
-  const url = `${/ENDPOINT=(\S+)/.exec(output.stderr)[1]}/v1/traces`
+  const url = `${await startReceiver({ env })}/v1/traces`
   expect(await flood(url)).toBeLessThan(100)
   const headers = { 'content-type': 'application/x-protobuf' }
   const refusal = await fetch(url, { method: 'POST', headers, body: Buffer.from([10, 200]) })
@@ -181,7 +168,7 @@ test('the receiver cuts off a request with no end, and goes on serving', async (
 
 test("a supervisor's MCP server cuts off a message with no end, and goes on serving", async () => {
   const dir = folder()
-  serving([...spec({ plan: undefined, supervisor: 'mcp' }), '--dir', dir])
+  startServing([...spec({ plan: undefined, supervisor: 'mcp' }), '--dir', dir], { env })
   const connect = () => cli(['connect', dir, '--json'])
   await expect.poll(async () => (await connect()).code, { interval: 200 }).toBe(0)
   const { url, token } = (await connect()).json
@@ -199,7 +186,7 @@ test('the gateway refuses a request of more than 64 MiB, and passes none of it o
   const plan = [{ key: 'a', model: 'mock-chat/m', command: `node -e "${post}"` }]
   const dir = folder()
   await cli([...spec({ sandbox: 'off', providers, plan }), '--dir', dir], {
-    env: { ...env, MOCK_API_KEY: process.env.MOCK_API_KEY },
+    env: { ...env, MOCK_API_KEY: KEY },
   })
   expect(eventsOf(dir, 'note')).toMatchObject([{ body: 'A request may be at most 64 MiB' }])
   expect(requests).toEqual([])

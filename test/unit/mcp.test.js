@@ -1,42 +1,12 @@
-import { once } from 'node:events'
-import { request } from 'node:http'
-import { join } from 'node:path'
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
 import { CLI, cleanEnvironment, cli, writeSpec } from '../support/cli.js'
-import { everythingIn, folder, ROOT } from '../support/files.js'
+import { everythingIn, fixture, folder, textOf } from '../support/files.js'
+import { rawRequest } from '../support/http.js'
+import { connectMcp, connectMcpOverHttp } from '../support/mcp.js'
 import { processesWith } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
 import { lastMessage, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
-
-const clients = []
-afterEach(async () => {
-  vi.unstubAllEnvs()
-  await Promise.all(clients.splice(0).map((client) => client.close()))
-})
-
-const fixture = (name) => join(ROOT, 'test/fixtures/mcp', name)
-
-/** The SDK's own client. `call` gives a tool's JSON, and rejects with its refusal. */
-async function connect(transport) {
-  const client = new Client({ name: 'test', version: '1' })
-  clients.push(client)
-  await client.connect(transport)
-  const call = async (name, input = {}) => {
-    const { content, isError } = await client.callTool({ name, arguments: input })
-    if (isError) throw new Error(content[0].text)
-    return JSON.parse(content[0].text)
-  }
-  return { client, call }
-}
-
-const overHttp = ({ url, token }) =>
-  connect(
-    new StreamableHTTPClientTransport(new URL(url), {
-      requestInit: { headers: { authorization: `Bearer ${token}` } },
-    }),
-  )
 
 async function outsideRun(spec, key = 'supervisor') {
   const run = await launch({ supervisor: 'mcp', grants: { commands: true }, ...spec })
@@ -45,21 +15,16 @@ async function outsideRun(spec, key = 'supervisor') {
   return { run, connection: await run.send('connect', { worker: key }) }
 }
 
-async function post({ url, token }, body, headers) {
-  const sent = request(url, {
-    method: 'POST',
-    agent: false,
-    headers: {
-      authorization: `Bearer ${token}`,
-      'content-type': 'application/json',
-      accept: 'application/json, text/event-stream',
-      ...headers,
-    },
-  })
-  const [response] = await once(sent.on('error', () => {}).end(JSON.stringify(body)), 'response')
-  await once(response.resume(), 'close')
-  return response.statusCode
+async function post({ url, token }, message, more) {
+  const headers = {
+    authorization: `Bearer ${token}`,
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+    ...more,
+  }
+  return (await rawRequest(url, { headers, body: JSON.stringify(message) })).status
 }
+
 const callOf = (name, input = {}) => ({
   jsonrpc: '2.0',
   id: 1,
@@ -82,7 +47,7 @@ test('an MCP client drives a whole run, and every call is on the record', async 
     workspace: folder(),
     check: 'test -e chosen.txt',
   })
-  const { client, call } = await overHttp(connection)
+  const { client, call } = await connectMcpOverHttp(connection)
   expect(client.getInstructions()).toContain('The task: Do the task')
   expect((await client.listTools()).tools.map(({ name }) => name)).toContain('spawn_worker')
 
@@ -103,7 +68,7 @@ test('an MCP client drives a whole run, and every call is on the record', async 
     winner: { key: 'a' },
     totals: { usdComplete: false },
   })
-  expect((await run.call('node', { node: '@0' })).result).toBe('Named')
+  expect(await run.resultOf('@0')).toBe('Named')
   expect(run.events('tool.ended').filter(({ node }) => node === '@0')).toHaveLength(8)
   expect(everythingIn(run.dir)).not.toContain(connection.token)
   expect((await run.call('verify')).ok).toBe(true)
@@ -147,7 +112,7 @@ test.each([
 
 test('a wait that its client has given up on takes no steer and no event with it', async () => {
   const { run, connection } = await outsideRun()
-  const { client, call } = await overHttp(connection)
+  const { client, call } = await connectMcpOverHttp(connection)
   await call('spawn_worker', { key: 'a', command: 'sleep 600' })
   await expect(client.callTool({ name: 'await_event' }, { timeout: 500 })).rejects.toThrow('timed out')
   await run.until('tool.ended', ({ failed }) => failed)
@@ -164,7 +129,7 @@ test('a supervising program that has not read a steer is given it when it is sta
   await run.until('process.started')
   await run.send('steer_agent', { worker: 'supervisor', text: 'Hello' })
   await run.ended()
-  expect((await run.call('node', { node: '@0' })).result).toBe('A steer from the person: Hello\n')
+  expect(await run.resultOf('@0')).toBe('A steer from the person: Hello\n')
 })
 
 test('each outside supervisor has its own token, for its own workers, until it ends', async () => {
@@ -172,7 +137,10 @@ test('each outside supervisor has its own token, for its own workers, until it e
     { supervisor: undefined, plan: ['x', 'y'].map((key) => ({ key, supervisor: 'mcp' })) },
     'y',
   )
-  const [x, y] = [await overHttp(await run.send('connect', { worker: 'x' })), await overHttp(connection)]
+  const [x, y] = [
+    await connectMcpOverHttp(await run.send('connect', { worker: 'x' })),
+    await connectMcpOverHttp(connection),
+  ]
   await y.call('spawn_worker', { key: 'a', command: 'sleep 600' })
   await expect(x.call('cancel_worker', { worker: 'y/a' })).rejects.toThrow('no worker named')
   await y.call('stop')
@@ -186,24 +154,19 @@ test('a supervising program in the sandbox is started again when killed, and whe
     check: 'test -e right',
     retries: { wait: '5ms' },
     grants: { commands: true },
-    supervisor: { command: `node ${fixture('supervisor.js')}` },
+    supervisor: { command: `node ${fixture('mcp/supervisor.js')}` },
   })
   expect(run).toMatchObject({
     winner: { key: 'right' },
     nodes: { supervisor: { status: 'done' }, wrong: { verdict: 'rejected' } },
   })
   expect(run.events('wait.started')).toMatchObject([{ cause: expect.stringContaining('killed') }])
-  expect(
-    run
-      .events('text')
-      .map(({ text }) => text)
-      .join(''),
-  ).toContain('My token is [redacted]')
+  expect(textOf(run.dir)).toContain('My token is [redacted]')
 })
 
 test("a model worker uses the spec's MCP server, at a cost, and the server ends with it", async () => {
-  vi.stubEnv('LOOKUP_KEY', 'a-dummy-lookup-key')
-  vi.stubEnv('OTHER_KEY', 'not-for-it')
+  process.env.LOOKUP_KEY = 'a-dummy-lookup-key'
+  process.env.OTHER_KEY = 'not-for-it'
   const define = use('lookup__define', { word: 'leap' })
   const { providers, requests } = await scriptedModels({ m: [define, define, submit()] })
   const run = await complete({
@@ -212,7 +175,7 @@ test("a model worker uses the spec's MCP server, at a cost, and the server ends 
     mcp: {
       lookup: {
         command: process.execPath,
-        args: [fixture('server.js')],
+        args: [fixture('mcp/server.js')],
         env: 'LOOKUP_KEY',
         costs: { lookups: 1 },
       },
@@ -239,7 +202,7 @@ test('a server that cannot start is tried again, and then fails its worker befor
 })
 
 const delegator = (spec) =>
-  connect(
+  connectMcp(
     new StdioClientTransport({
       command: process.execPath,
       args: [CLI, 'mcp', writeSpec({ task: undefined, ...spec }).file],

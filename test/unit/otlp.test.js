@@ -7,7 +7,7 @@ import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { encodeRequest } from '../../src-main/formats/otlp/protobuf.ts'
 import { cli } from '../support/cli.js'
-import { folder, ROOT, read } from '../support/files.js'
+import { fileWith, folder, read, STORED_RUN } from '../support/files.js'
 import { jsonl, otlp, pi } from '../support/formats.js'
 import { generateRun } from '../support/generate.js'
 import { opened, openFiles, told } from '../support/imports.js'
@@ -162,10 +162,7 @@ test('every dialect and encoding reads the same', async () => {
 test.each(['otlp', 'otlp-proto'])(
   'a run that is exported as %s and imported again has the same tree and totals',
   async (format) => {
-    for (const dir of [
-      join(ROOT, 'test/fixtures/format-1'),
-      generateRun(folder(), { shape: 'deep', total: 3000, seed: 4 }),
-    ]) {
+    for (const dir of [STORED_RUN, generateRun(folder(), { shape: 'deep', total: 3000, seed: 4 })]) {
       const path = join(folder(), 'exported')
       expect((await cli(['export', dir, '--content', '--format', format, '--out', path])).code).toBe(0)
       const [run, again] = [await opened(dir), await opened(path)]
@@ -180,16 +177,13 @@ const attributesOf = ({ attributes }) =>
   Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]))
 
 test('an export follows both conventions, leaves out what is unknown, and has texts only when asked', async () => {
-  const path = join(
-    folder({
-      s: jsonl([
-        pi.header('q'),
-        pi.user(1, 'Task\nA secret plan'),
-        pi.reply(2, 'A secret reply', [3, 1, 7, 0.5]),
-        pi.reply(3, [], [0, 0], 'aborted'),
-      ]),
-    }),
-    's',
+  const path = fileWith(
+    jsonl([
+      pi.header('q'),
+      pi.user(1, 'Task\nA secret plan'),
+      pi.reply(2, 'A secret reply', [3, 1, 7, 0.5]),
+      pi.reply(3, [], [0, 0], 'aborted'),
+    ]),
   )
   const exported = async (...args) => (await cli(['export', path, ...args])).stdout
   const text = await exported()
@@ -256,11 +250,11 @@ test('an export goes through a pipe or a link, replaces only an earlier export, 
 })
 
 test('a node that has not ended is marked, and is still unfinished when imported', async () => {
-  const lines = read(ROOT, 'test/fixtures/format-1/journal.jsonl').split('\n')
+  const lines = read(STORED_RUN, 'journal.jsonl').split('\n')
   const cut = lines.findIndex((line) => line.includes('"call.started"')) + 1
   const dir = folder({
     'journal.jsonl': `${lines.slice(0, cut).join('\n')}\n`,
-    'run.json': read(ROOT, 'test/fixtures/format-1/run.json'),
+    'run.json': read(STORED_RUN, 'run.json'),
   })
   const { stdout } = await cli(['export', dir])
   expect(

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { BAR } from '../../src-shared/view/timeline.ts'
+import { untilRecorded } from '../support/background.js'
 import { cli, startCli, writeSpec } from '../support/cli.js'
-import { eventsOf, folder, read, write } from '../support/files.js'
+import { eventsOf, folder, read } from '../support/files.js'
 import { claudeRows, jsonl, otlp } from '../support/formats.js'
 import { opened, openFiles, told } from '../support/imports.js'
-import { processesWith } from '../support/processes.js'
+import { newMark, processesWith, shellGate } from '../support/processes.js'
 import { complete, launch, newService } from '../support/runs.js'
 import { call, node, scene } from '../support/scenes.js'
 import { scriptedModels, spawn, use } from '../support/scripted.js'
@@ -127,18 +128,18 @@ test('a command that cannot be carried out is answered too', async () => {
 })
 
 test("a dead owner's worker is stopped by a cancel, and its copy is kept with all that it wrote", async () => {
-  const [mark, at] = [`${process.pid}7`, folder()]
-  const command = `echo ready; until test -e ${at}/go; do sleep 0.02; done; echo late > a.txt; touch ${at}/written; sleep ${mark}`
+  const [mark, at, held] = [newMark(), folder(), shellGate()]
+  const command = `echo ready; ${held.wait}; echo late > a.txt; touch ${at}/written; sleep ${mark}`
   const { file, dir } = writeSpec({
     sandbox: 'off',
     workspace: folder({ b: '' }),
     plan: [{ key: 'a', command }],
   })
   const owner = startCli(['run', file, '--dir', dir])
-  await expect.poll(() => existsSync(`${dir}/journal.jsonl`) && eventsOf(dir, 'text').length > 0).toBe(true)
+  await untilRecorded(dir, 'text')
   owner.child.kill('SIGKILL')
   await owner.done
-  write(at, { go: '' })
+  held.open()
   await expect.poll(() => existsSync(`${at}/written`)).toBe(true)
   const { id } = (await cli(['show', dir, '--json'])).json
   expect(processesWith(mark)).not.toEqual([])

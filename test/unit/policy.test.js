@@ -11,6 +11,7 @@ import {
   scriptedModels,
   spawn,
   submit,
+  toolNames,
   toolResults,
   use,
   waitThenSubmit,
@@ -63,7 +64,7 @@ test('its defaults are the grants, and the node records what was asked for and w
     mcp: { private: { command: 'false' } },
     grants: { tools: ['read'], mcp: [] },
   })
-  expect(asked('worker')[0].tools.map((tool) => tool.function.name)).toEqual(['read', 'submit_result'])
+  expect(toolNames(asked('worker')[0])).toEqual(['read', 'submit_result'])
   expect(await run.call('node', { node: '@1' })).toMatchObject({
     asked: '{"key":"a"}',
     given: '{"key":"a","tools":["read"],"mcp":[]}',
@@ -131,9 +132,7 @@ test("a program's hooks rewrite or refuse spawns and messages", async () => {
   await run.send('steer_agent', { worker: 'a', text: 'Hurry' })
   const { nodes } = await run.ended()
   expect(nodes.banned).toMatchObject({ status: 'refused', reason: 'A hook refused it: Not today' })
-  expect((await run.call('node', { node: nodes.a.id })).result).toBe(
-    'Work for the supervisor: Hurry (a steer from the person to a)',
-  )
+  expect(await run.resultOf(nodes.a.id)).toBe('Work for the supervisor: Hurry (a steer from the person to a)')
 })
 
 test('a supervisor can be given tools', async () => {
@@ -158,7 +157,7 @@ test('changing the spec after the launch changes nothing', async () => {
   })
   held.open(Object.assign(inner, { task: 'Changed' }).key)
   const { nodes } = await run.ended()
-  expect((await run.call('node', { node: nodes['team/b'].id })).result).toBe('As launched')
+  expect(await run.resultOf(nodes['team/b'].id)).toBe('As launched')
   expect(read(run.dir, 'run.json')).not.toContain('Changed')
 })
 

@@ -4,7 +4,7 @@ import { gemini } from '../../src-main/models/gateway/gemini.ts'
 import { openAiChat, openAiResponses } from '../../src-main/models/gateway/openai.ts'
 import { refersToInput } from '../../src-main/models/gateway/references.ts'
 import { isOverflow, transience } from '../../src-main/models/provider-error.ts'
-import { folder } from '../support/files.js'
+import { fileWith } from '../support/files.js'
 import { jsonl } from '../support/formats.js'
 import { newService } from '../support/runs.js'
 
@@ -51,7 +51,7 @@ test("a pi session's cache warming and its tools' own calls are counted", async 
     { type: 'message', message: { role: 'toolResult', content: 'Found', usage: used(10) } },
     { type: 'usage', kind: 'cache_warm', usage: used(100) },
   ].map((entry, index) => ({ id: `e${index}`, timestamp: new Date(1.7e12 + index).toISOString(), ...entry }))
-  const run = `${folder({ session: jsonl(entries) })}/session`
+  const run = fileWith(jsonl(entries))
   expect(await newService().call('summary', { run })).toMatchObject({
     format: 'pi',
     totals: { inputTokens: 111, outputTokens: 3 },

@@ -1,13 +1,11 @@
 import { json } from 'node:stream/consumers'
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
 import { priceOf } from '../../src-main/models/prices.ts'
 import { listen } from '../../src-main/transport/loopback.ts'
 import { formatCost, formatTokens } from '../../src-shared/format.ts'
 import { NO_USAGE } from '../../src-shared/run/usage.ts'
 import { everythingIn } from '../support/files.js'
 import { complete, launch, newService } from '../support/runs.js'
-
-afterEach(() => vi.unstubAllEnvs())
 
 const KEY = 'sk-dummy-for-tests'
 
@@ -58,8 +56,8 @@ test("Anthropic's format: tools, cache classes and list prices", async () => {
     { type: 'message_delta', delta: { stop_reason: 'tool_use' }, usage: { output_tokens: 10 } },
     { type: 'message_stop' },
   ])
-  vi.stubEnv('ANTHROPIC_BASE_URL', provider.url)
-  vi.stubEnv('ANTHROPIC_API_KEY', KEY)
+  process.env.ANTHROPIC_BASE_URL = provider.url
+  process.env.ANTHROPIC_API_KEY = KEY
   const run = await worker('anthropic/claude-sonnet-4-5')
   expect(await run.patchOf()).toContain('+a')
   // A call is 400 × $3 + 500 × $0.30 + 100 × $3.75 + 10 × $15, for a million.
@@ -104,8 +102,8 @@ test("OpenAI's Responses format: tools, cached input and list prices", async () 
       },
     ]
   })
-  vi.stubEnv('OPENAI_BASE_URL', `${provider.url}/v1`)
-  vi.stubEnv('OPENAI_API_KEY', KEY)
+  process.env.OPENAI_BASE_URL = `${provider.url}/v1`
+  process.env.OPENAI_API_KEY = KEY
   const run = await worker('openai/gpt-4o')
   expect(await run.patchOf()).toContain('+a')
   // A call is 400 × $2.50 + 600 × $1.25 + 10 × $10, for a million.
@@ -136,7 +134,7 @@ test('a bad key is named as the cause, and not repeated', async () => {
   await using provider = await rawProvider((_, response) =>
     response.writeHead(401).end(JSON.stringify({ error: { message: `Incorrect key ${KEY}` } })),
   )
-  vi.stubEnv('LOCAL_KEY', KEY)
+  process.env.LOCAL_KEY = KEY
   const run = await complete({
     model: 'local/m',
     providers: { local: { url: provider.url, keyEnv: 'LOCAL_KEY' } },
@@ -179,7 +177,7 @@ test('a provider that reports no usage is shown as unknown', async () => {
 
 test('a spec that points a name at its own URL gets no key that it did not name', async () => {
   await using provider = await rawProvider((_, response) => response.writeHead(400).end())
-  vi.stubEnv('OPENAI_API_KEY', KEY)
+  process.env.OPENAI_API_KEY = KEY
   await worker(
     'openai/m',
     { providers: { openai: { url: provider.url, api: 'openai' } } },

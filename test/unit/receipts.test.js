@@ -1,13 +1,11 @@
-import { createHash, createPublicKey, verify } from 'node:crypto'
-import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { createPublicKey, hash, verify } from 'node:crypto'
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { cli, writeSpec } from '../support/cli.js'
 import { ANSWER, FAILS, filesIn, PASSES, writeSuite } from '../support/evals.js'
-import { folder, read, repository, write } from '../support/files.js'
+import { copyOf, folder, read, repository, write } from '../support/files.js'
 import { complete, completeEval, newService } from '../support/runs.js'
-
-const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex')
 
 /** As the DSSE specification says, with nothing of Treeline's. */
 function statementIn(text) {
@@ -25,26 +23,20 @@ function statementIn(text) {
   return JSON.parse(body)
 }
 
-function copyOf(dir) {
-  const copy = join(folder(), 'copy')
-  cpSync(dir, copy, { recursive: true })
-  return copy
-}
-
 test("a run's and an attempt's receipts are in-toto statements in DSSE envelopes", async () => {
   const run = await complete({ plan: [{ key: 'a', run: () => 1 }] })
   expect(statementIn(read(run.dir, 'receipt.dsse.json'))).toMatchObject({
     _type: 'https://in-toto.io/Statement/v1',
-    subject: [{ name: 'receipt.json', digest: { sha256: sha256(read(run.dir, 'receipt.json')) } }],
+    subject: [{ name: 'receipt.json', digest: { sha256: hash('sha256', read(run.dir, 'receipt.json')) } }],
   })
   expect(statSync(join(process.env.TREELINE_HOME, 'signing-key.pem')).mode & 0o077).toBe(0)
   const { dir } = await completeEval({})
   const { predicate } = statementIn(read(dir, 'receipts', filesIn(dir, 'receipts')[0]))
   expect(predicate).toMatchObject({
-    eval: sha256(read(dir, 'eval.json')),
+    eval: hash('sha256', read(dir, 'eval.json')),
     plan: { network: [], spend: 'metered' },
     grade: { verdict: 'passed' },
-    outcome: { reply: sha256('Done\n') },
+    outcome: { reply: hash('sha256', 'Done\n') },
   })
   expect(read(dir, 'runs', predicate.trace.run, 'blobs', predicate.outcome.patch.blob)).toContain('+yes')
 })
@@ -88,7 +80,7 @@ test('a change to any file of an eval, or its loss, fails verification, which na
 
 test('an attempt that failed cannot be quietly left out', async () => {
   const { dir, call } = await completeEval({ candidates: [PASSES, FAILS] })
-  const slot = sha256(JSON.stringify(['bad/answer#1', 1]))
+  const slot = hash('sha256', JSON.stringify(['bad/answer#1', 1]))
   for (const name of filesIn(dir, 'claims')) if (name.startsWith(slot)) rmSync(join(dir, 'claims', name))
   expect((await call('verify')).problems).toEqual([
     { file: 'claims', message: 'has no claim for bad/answer#1, which ran' },

@@ -5,9 +5,9 @@ import { expect, test } from 'vitest'
 import { Checkpoints } from '../../src-main/library/checkpoint.ts'
 import { StoredRun, stampOf } from '../../src-main/library/stored-run.ts'
 import { acquireLock } from '../../src-main/store/lock.ts'
-import { fingerprint, folder, read } from '../support/files.js'
+import { copyOf, eventsOf, fingerprint, folder, read } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
-import { processesWith } from '../support/processes.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { complete, launch, newService } from '../support/runs.js'
 import { call, node, scene } from '../support/scenes.js'
 
@@ -107,10 +107,7 @@ test('a large run shows its first rows while the rest is still being read', asyn
 test('a seek finds each failure, steer and question in turn, in both directions', async () => {
   const run = generateRun(folder(), { total: 4000, seed: 2 })
   const service = newService()
-  const events = read(run, 'journal.jsonl')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line))
+  const events = eventsOf(run)
   const expected = {
     failure: ({ failed, ending, verdict }) => failed || ending === 'failed' || verdict === 'rejected',
     steer: ({ type, question }) => type === 'instruction.sent' && !question,
@@ -163,10 +160,7 @@ test.each([
     { message: expect.stringContaining('stops before the end') },
   ],
 ])('a copy with %s opens, and names the problem', async (_, damage, problem) => {
-  const copy = folder()
-  cpSync((await complete({ sandbox: 'off', plan: [{ key: 'a', command: 'touch a' }] })).dir, copy, {
-    recursive: true,
-  })
+  const copy = copyOf((await complete({ sandbox: 'off', plan: [{ key: 'a', command: 'touch a' }] })).dir)
   damage(copy)
   expect(await newService().call('summary', { run: copy })).toMatchObject({
     nodeCount: 2,
@@ -186,12 +180,11 @@ test('a node whose spawn is lost keeps its events and its spend', async () => {
 })
 
 test("closing a copy harms neither the live original's processes nor a receipt", async () => {
-  const mark = `${process.pid}5`
+  const mark = newMark()
   const run = await launch({ sandbox: 'off', plan: [{ key: 'a', command: `echo ready; sleep ${mark}` }] })
   const close = (dir) => newService().call('command', { run: dir, command: { id: '1', verb: 'stop' } })
-  const [ofLive, halfCopied] = [folder(), folder()]
   await run.until('text')
-  for (const copy of [ofLive, halfCopied]) cpSync(run.dir, copy, { recursive: true })
+  const [ofLive, halfCopied] = [copyOf(run.dir), copyOf(run.dir)]
   await close(ofLive)
   expect(processesWith(mark)).not.toEqual([])
 

@@ -5,18 +5,20 @@ import { cli } from '../support/cli.js'
 import {
   commitAll,
   everythingIn,
+  filesInPatch,
   fingerprint,
   folder,
   git,
   read,
   repository,
+  textOf,
   write,
 } from '../support/files.js'
 import { ENV_SECRET, pnpmWorkspace } from '../support/monorepo.js'
+import { shellGate } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
 import { scriptedModels, submit } from '../support/scripted.js'
 
-const resultOf = async (run, node = '@1') => (await run.call('node', { node })).result
 const notesOf = (run) => run.events('note').map(({ title }) => title)
 
 test('a pnpm workspace gets a proposal, which sets it up once, with its packages linked in each copy', async () => {
@@ -35,11 +37,8 @@ test('a pnpm workspace gets a proposal, which sets it up once, with its packages
   ]
   const cold = await complete({ workspace, plan })
   expect(cold.nodes).toMatchObject({ right: { delivered: true }, wrong: { verdict: 'rejected' } })
-  expect((await cold.patchOf()).match(/(?<=^diff --git a\/)\S+/gm)).toEqual([
-    'NOTES',
-    'packages/core/index.js',
-  ])
-  expect(await resultOf(cold)).toBe('SIGNING_SECRET=[redacted]\nNODE_ENV=development\n')
+  expect(filesInPatch(await cold.patchOf())).toEqual(['NOTES', 'packages/core/index.js'])
+  expect(await cold.resultOf()).toBe('SIGNING_SECRET=[redacted]\nNODE_ENV=development\n')
   expect(everythingIn(cold.dir)).not.toContain(ENV_SECRET)
 
   const warm = await complete({ workspace, plan })
@@ -83,20 +82,16 @@ test('a failed set-up ends the run as an infrastructure error, with its output a
     infrastructure: true,
     reason: expect.stringMatching(/^The set-up failed.*no such package/),
   })
-  expect(
-    run
-      .events('text')
-      .map(({ text }) => text)
-      .join(''),
-  ).toContain('Resolving')
+  expect(textOf(run.dir)).toContain('Resolving')
   expect(requests).toEqual([])
 })
 
 test('a worker that the person adds during the set-up waits for it, and runs once', async () => {
-  const setup = `until test -e ${process.env.HOME}/go; do sleep 0.02; done; echo ready > made`
+  const held = shellGate()
+  const setup = `${held.wait}; echo ready > made`
   const run = await launch({ workspace: repository({ a: '' }), repository: { setup }, supervisor: 'you' })
   await run.send('spawn_worker', { key: 'a', command: 'cat made' })
-  write(process.env.HOME, { go: '' })
+  held.open()
   expect(await run.until('node.settled')).toMatchObject({ result: 'ready\n' })
   expect(run.events('node.started')).toHaveLength(2)
 })
@@ -135,7 +130,7 @@ test('copied files of any kind have their secrets redacted, and their plain sett
     repository: { copy: ['.env', '.local'] },
     plan: [{ key: 'a', command: 'cat ~/said' }],
   })
-  expect(await resultOf(run)).toBe('[redacted] [redacted] us-east-1 http://localhost:3000')
+  expect(await run.resultOf()).toBe('[redacted] [redacted] us-east-1 http://localhost:3000')
 })
 
 test("what a set-up makes is beside the copied files, is no part of a patch, and leaves room for a worker's", async () => {
@@ -151,8 +146,8 @@ test("what a set-up makes is beside the copied files, is no part of a patch, and
   for (const version of ['one', 'two']) {
     write(workspace, { '.local/certs/v': version })
     const run = await complete(spec)
-    expect(await resultOf(run)).toBe(version)
-    expect((await run.patchOf()).match(/(?<=^diff --git a\/)\S+/gm)).toEqual(['migrations/1.sql'])
+    expect(await run.resultOf()).toBe(version)
+    expect(filesInPatch(await run.patchOf())).toEqual(['migrations/1.sql'])
   }
 })
 
@@ -169,7 +164,7 @@ test('each copy has its own ports, its env and the caches, and is torn down', as
     plan: ['x', 'y'].map((key) => ({ key, command: 'touch b; echo $URL $DEBUG $TREELINE_PORTS' })),
   })
   expect(run.status).toBe('delivered')
-  expect(await resultOf(run)).toMatch(/^http:\/\/localhost:(\d+)0 1 \1(0)-\1(8)\n$/)
+  expect(await run.resultOf()).toMatch(/^http:\/\/localhost:(\d+)0 1 \1(0)-\1(8)\n$/)
   // Two workers, their checks, and the check of the base.
   expect(new Set(read(cache, 'down').trim().split('\n')).size).toBe(5)
 })
@@ -202,7 +197,7 @@ describe('the base', () => {
       ...spec,
       plan: [{ key: 'a', command: 'echo $(cat a.txt b.txt lib/lib.txt)' }],
     })
-    expect(await resultOf(run)).toBe(`${seen}\n`)
+    expect(await run.resultOf()).toBe(`${seen}\n`)
     expect(run.events('base.captured')).toMatchObject([{ ref: spec.base ?? 'main' }])
     expect(fingerprint(workspace)).toEqual(before)
   })
@@ -215,7 +210,7 @@ describe('the base', () => {
       base: 'HEAD',
       plan: [{ key: 'a', command: 'ls; cat a.txt' }],
     })
-    expect(await resultOf(run)).toBe('a.txt\none')
+    expect(await run.resultOf()).toBe('a.txt\none')
   })
 
   test('must exist', async () => {
@@ -237,7 +232,7 @@ test('a package beside the workspace resolves to a copy, which has no .env', asy
     workspace: join(top, 'packages/a'),
     plan: [{ key: 'a', command: `node -p "require.resolve('b')"; ls -A ../b` }],
   })
-  expect(await resultOf(run)).toMatch(/@1\/work\/packages\/b\/index.js\nindex.js\n$/)
+  expect(await run.resultOf()).toMatch(/@1\/work\/packages\/b\/index.js\nindex.js\n$/)
 })
 
 test("a worker's own tests are run as it left them, apart from the check", async () => {

@@ -1,10 +1,19 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs'
+import { existsSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { cli } from '../support/cli.js'
-import { commitAll, folder, git, read, repository, withIdentity, write } from '../support/files.js'
+import {
+  commitAll,
+  folder,
+  git,
+  keptWorkspaces,
+  read,
+  repository,
+  withIdentity,
+  write,
+} from '../support/files.js'
 import { carryOn, complete, launch } from '../support/runs.js'
 import { gate, lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
 
@@ -16,7 +25,6 @@ const FIX = 'sed -i s/two/fixed/ a.txt'
 const fixed = (workspace, spec) =>
   complete({ workspace, check: 'grep fixed a.txt', plan: [{ key: 'a', command: FIX }], ...spec })
 const commit = (workspace, files) => write(workspace, files) ?? git(workspace, 'commit', '-qam', 'More')
-const kept = () => readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))
 
 test("the person's pick is recorded beside the receipt, and is what is applied", async () => {
   const workspace = project()
@@ -159,7 +167,7 @@ describe('landing', () => {
     )
     expect(state()).toBe(before)
     expect((await cli(['show', json.run, '--json'])).json.status).toBe('delivered')
-    expect(kept()).toEqual([])
+    expect(keptWorkspaces()).toEqual([])
     expect(await cli(['land', run.dir, '-b', 'fix/two'])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('exists already'),
@@ -254,7 +262,7 @@ describe('landing', () => {
     await resolved.ended()
     expect(await resolved.call('land', { branch: 'x' })).toMatchObject({ status: 'landed' })
     expect(git(workspace, 'show', 'x:a.txt')).toBe(LINES.replace('two', 'fixed').replace('seven', 'SEVEN'))
-    expect(kept()).toEqual([])
+    expect(keptWorkspaces()).toEqual([])
   })
 
   test('pushes only when asked', async () => {
@@ -341,7 +349,7 @@ describe('a kept workspace', () => {
 
     expect(await states()).toEqual(['edited', 'in use', 'paused', 'saved', 'saved'])
     await states('--prune')
-    expect([kept().includes(old.id), kept().includes(recent.id)]).toEqual([false, true])
+    expect([keptWorkspaces().includes(old.id), keptWorkspaces().includes(recent.id)]).toEqual([false, true])
     expect(await states('--prune', '--gigabytes', '0')).toEqual(['edited', 'in use', 'paused'])
     terminal.kill()
     await once(terminal, 'exit')

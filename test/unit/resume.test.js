@@ -1,19 +1,15 @@
-import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { resume } from '../../src-main/index.ts'
 import { cli, startCli, writeSpec } from '../support/cli.js'
-import { folder, read, write } from '../support/files.js'
+import { copyOf, folder, keptWorkspaces, read, write } from '../support/files.js'
 import { expectConserved } from '../support/ledger.js'
-import { processesWith } from '../support/processes.js'
+import { processesWith, shellGate } from '../support/processes.js'
 import { carryOn, complete, launch } from '../support/runs.js'
 import { gate, lastMessage, never, scriptedModels, spawn, submit, use } from '../support/scripted.js'
-
-afterEach(() => vi.restoreAllMocks())
-
-const workspaces = () => join(process.env.TREELINE_HOME, 'workspaces')
 
 /** Leaves the journal as a crash just after this event would have. */
 const cutAfter = ({ dir }, { seq }) =>
@@ -147,9 +143,7 @@ test("a program's run needs its functions again, and a function that had returne
 test('a run has one owner, however many try at once, and a copy of it cannot take over its workers', async () => {
   const run = await launch({ plan: [{ key: 'a', command: 'sleep 600' }] })
   await run.until('process.started')
-  const copy = join(folder(), 'copy')
-  cpSync(run.dir, copy, { recursive: true })
-  for (const dir of [run.dir, copy])
+  for (const dir of [run.dir, copyOf(run.dir)])
     expect(await cli(['resume', dir])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('in use by process'),
@@ -174,13 +168,13 @@ test('a changed spec is refused, as is a changed workspace once the snapshot has
   write(run.dir, { 'run.json': manifest.replace('"sandbox": "on"', '"sandbox": "off"') })
   await expect(carryOn('resume', run.dir)).rejects.toThrow('run.json has changed')
   write(run.dir, { 'run.json': manifest })
-  rmSync(workspaces(), { recursive: true })
+  rmSync(join(process.env.TREELINE_HOME, 'workspaces'), { recursive: true })
   write(workspace, { 'a.txt': 'changed' })
   await expect(carryOn('resume', run.dir)).rejects.toThrow('has changed since the run was launched')
 
   await run.send('stop')
   expect((await run.summary()).status).toBe('cancelled')
-  expect(readdirSync(workspaces())).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
 })
 
 test('resuming a run that has ended only reports it, and gives it the receipt if that was lost', async () => {
@@ -197,8 +191,8 @@ test('resuming a run that has ended only reports it, and gives it the receipt if
 })
 
 test('a failed fsync stops the run with nothing left running, and it can be resumed', async () => {
-  const flag = folder()
-  const run = await launch({ plan: [{ key: 'a', command: `test -e ${flag}/go || sleep 600` }] })
+  const held = shellGate()
+  const run = await launch({ plan: [{ key: 'a', command: held.wait }] })
   await run.until('process.started')
   await using file = await open(join(run.dir, 'run.json'))
   vi.spyOn(Object.getPrototypeOf(file), 'datasync').mockRejectedValueOnce(
@@ -207,18 +201,18 @@ test('a failed fsync stops the run with nothing left running, and it can be resu
   await expect(run.send('spawn_worker', { key: 'b', command: 'true' })).rejects.toThrow('i/o error')
   await expect(run.ended()).rejects.toThrow('The run has stopped')
   expect(processesWith((await run.summary()).id, 'environ')).toEqual([])
-  write(flag, { go: '' })
+  held.open()
   expect((await (await carryOn('resume', run.dir)).ended()).nodes.a.status).toBe('done')
 })
 
 test.each([1e10, -1e10])(
   'a jump of the clock by %d ms ends no time limit, before or after a resume',
   async (jump) => {
-    const flag = folder()
+    const held = shellGate()
     const run = await launch({
       budget: { time: '1m' },
       plan: [
-        { key: 'a', command: `test -e ${flag}/go || sleep 600`, budget: { time: '30s' } },
+        { key: 'a', command: held.wait, budget: { time: '30s' } },
         { key: 'timer', wait: '1500ms' },
       ],
     })
@@ -227,7 +221,7 @@ test.each([1e10, -1e10])(
     vi.spyOn(Date, 'now').mockImplementation(() => now() + jump)
     await sleep(1100)
     await run.send('pause')
-    write(flag, { go: '' })
+    held.open()
     const resumed = await carryOn('resume', run.dir)
     expect(await resumed.ended()).toMatchObject({
       nodes: { a: { status: 'done' }, timer: { status: 'done' } },
@@ -250,7 +244,7 @@ test('time before a pause counts against the limit, and the pause does not', asy
 })
 
 test('a pause costs a worker neither its own time nor its resources again', async () => {
-  const flag = folder()
+  const held = shellGate()
   const { providers, requests } = await scriptedModels({ m: [secondTime(submit())] })
   const run = await launch({
     providers,
@@ -258,13 +252,13 @@ test('a pause costs a worker neither its own time nor its resources again', asyn
     plan: [
       { key: 'rest', wait: '4100ms' },
       { key: 'a', needs: 'rest', model: 'scripted/m', budget: { time: '4s' } },
-      { key: 'b', command: `test -e ${flag}/go || sleep 600`, budget: { resources: { gpu: 1 } } },
+      { key: 'b', command: held.wait, budget: { resources: { gpu: 1 } } },
     ],
   })
   await expect.poll(() => requests).toHaveLength(1)
   await run.send('pause')
   expect(run.events().at(-1).type).toBe('run.paused')
-  write(flag, { go: '' })
+  held.open()
   expect(await (await carryOn('resume', run.dir)).ended()).toMatchObject({
     nodes: { a: { status: 'done' }, b: { status: 'done' } },
   })
@@ -298,17 +292,17 @@ test('a team that had ended takes no analyst after a resume', async () => {
 })
 
 test('time asleep counts against no limit', async () => {
-  const flag = folder()
+  const held = shellGate()
   const { file, dir } = writeSpec({
     budget: { time: '7s' },
     watch: { stall: '6s' },
-    plan: [{ key: 'a', command: `until test -e ${flag}/go; do sleep 0.05; done` }],
+    plan: [{ key: 'a', command: held.wait }],
   })
   const { child, done, output } = startCli(['run', file, '--dir', dir, '--json'])
   await expect.poll(() => output.stderr).toContain('a started')
   child.kill('SIGSTOP')
   await sleep(7200)
   child.kill('SIGCONT')
-  write(flag, { go: '' })
+  held.open()
   expect((await done).json).toMatchObject({ status: 'unchecked', findings: [] })
 })

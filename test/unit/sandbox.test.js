@@ -1,13 +1,12 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterEach, describe, expect, test, vi } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { listen } from '../../src-main/transport/loopback.ts'
 import { pathWithoutSandbox } from '../support/cli.js'
 import { everythingIn, folder, read, repository, write } from '../support/files.js'
+import { shellGate } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
 import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
-
-afterEach(() => vi.unstubAllEnvs())
 
 /** What the command printed as a worker, and as a check. */
 async function inBothPlaces(command, spec) {
@@ -72,8 +71,8 @@ test('a command cannot read the run that it is part of', async () => {
 })
 
 test.each(['on', 'off'])('with the sandbox %s, no key is in the environment', async (sandbox) => {
-  vi.stubEnv('ANTHROPIC_API_KEY', 'sk-planted-key')
-  vi.stubEnv('GITHUB_TOKEN', 'planted-token')
+  process.env.ANTHROPIC_API_KEY = 'sk-planted-key'
+  process.env.GITHUB_TOKEN = 'planted-token'
   for (const output of await inBothPlaces('env', { sandbox })) {
     expect(output).toContain('PATH=')
     expect(output).not.toMatch(/planted|ANTHROPIC|GITHUB/)
@@ -81,7 +80,7 @@ test.each(['on', 'off'])('with the sandbox %s, no key is in the environment', as
 })
 
 test('a key that a worker finds is not stored, and a patch that holds one is not delivered', async () => {
-  vi.stubEnv('OPENAI_API_KEY', 'sk-planted-key')
+  process.env.OPENAI_API_KEY = 'sk-planted-key'
   const run = await complete({
     workspace: folder({ found: 'sk-planted-key' }),
     check: 'true',
@@ -118,11 +117,12 @@ test('there is no network, but for the hosts that the spec grants', async () => 
 
 test('runs that are live at once each keep their own network', async () => {
   await using server = await listen(async (_, response) => void response.end('granted'))
-  const command = `until test -e ${process.env.HOME}/go; do sleep 0.02; done; node -e "fetch('http://127.0.0.1:${server.port}').then((reply) => reply.text()).then(console.log)"`
+  const held = shellGate()
+  const command = `${held.wait}; node -e "fetch('http://127.0.0.1:${server.port}').then((reply) => reply.text()).then(console.log)"`
   const runs = []
   for (const _ of [1, 2])
     runs.push(await launch({ network: `127.0.0.1:${server.port}`, plan: [{ key: 'a', command }] }))
-  write(process.env.HOME, { go: '' })
+  held.open()
   for (const run of runs) expect((await run.until('node.settled')).result).toBe('granted\n')
 })
 
@@ -135,7 +135,7 @@ describe('where there is no sandbox', () => {
   const plan = [{ key: 'a', command: 'true' }]
 
   test('an unattended run is refused, unless the spec turns the sandbox off', async () => {
-    vi.stubEnv('PATH', pathWithoutSandbox())
+    process.env.PATH = pathWithoutSandbox()
     await expect(launch({ plan }, { attended: false })).rejects.toThrow(
       /sandbox: none is available here \(.*bwrap.*sandbox: off/,
     )
@@ -143,7 +143,7 @@ describe('where there is no sandbox', () => {
   })
 
   test("a model's commands, and the check of its code, wait for the person", async () => {
-    vi.stubEnv('PATH', pathWithoutSandbox())
+    process.env.PATH = pathWithoutSandbox()
     const outside = folder()
     const shell = (name) => use('shell', { command: `echo > ${join(outside, name)}` })
     const { providers, requests } = await scriptedModels({ m: [shell('denied'), shell('allowed'), submit()] })

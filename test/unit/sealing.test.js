@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import {
   chmodSync,
   existsSync,
@@ -16,21 +16,28 @@ import { canonicalJson, digestOf } from '../../src-main/store/digest.ts'
 import { seed } from '../../src-main/workspace/seed.ts'
 import { listTree } from '../../src-main/workspace/tree-digest.ts'
 import { ANSWER, PASSES, writeSuite } from '../support/evals.js'
-import { everythingIn, folder, git, ROOT, read, repository, write } from '../support/files.js'
+import {
+  everythingIn,
+  folder,
+  git,
+  keptWorkspaces,
+  read,
+  repository,
+  SAMPLES,
+  write,
+} from '../support/files.js'
+import { shellGate } from '../support/processes.js'
 import { complete, completeEval, launchEval, newService } from '../support/runs.js'
 import { scriptedModels, submit } from '../support/scripted.js'
 
-const VECTORS = join(ROOT, '../shared/data/jcs')
+const VECTORS = join(SAMPLES, 'jcs')
 
-test.skipIf(!existsSync(VECTORS))(
-  'canonical JSON matches the RFC 8785 vectors (skipped where ../shared is absent)',
-  () => {
-    const names = readdirSync(join(VECTORS, 'input'))
-    expect(names.length).toBeGreaterThan(0)
-    for (const name of names)
-      expect(canonicalJson(JSON.parse(read(VECTORS, 'input', name)))).toBe(read(VECTORS, 'output', name))
-  },
-)
+test.skipIf(!existsSync(VECTORS))('canonical JSON matches the RFC 8785 vectors', () => {
+  const names = readdirSync(join(VECTORS, 'input'))
+  expect(names.length).toBeGreaterThan(0)
+  for (const name of names)
+    expect(canonicalJson(JSON.parse(read(VECTORS, 'input', name)))).toBe(read(VECTORS, 'output', name))
+})
 
 const digest = async (root, portable) => digestOf(await listTree(root, { portable, strays: 'record' }))
 
@@ -102,10 +109,10 @@ test('any tree that is seeded has the digest that it was listed with', async () 
         writeFileSync(Buffer.concat([Buffer.from(`${root}/${prefix}`), bytes]), content, {
           mode: runs ? 0o755 : 0o644,
         })
-        writeFileSync(join(store, createHash('sha256').update(content).digest('hex')), content)
+        writeFileSync(join(store, hash('sha256', content)), content)
       }
-      await seed(copy, await listTree(root, { portable: true, strays: 'refuse' }), (hash) =>
-        join(store, hash),
+      await seed(copy, await listTree(root, { portable: true, strays: 'refuse' }), (name) =>
+        join(store, name),
       )
       expect(await digest(copy, true)).toBe(await digest(root, true))
     }),
@@ -169,7 +176,7 @@ test('a candidate has its code at a commit with its patch, its knowledge, and a 
     knowledge: bundle.knowledge,
     memory: bundle.memory.seed,
   })
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
 })
 
 test('changes apply to a base in their order, and a digest follows content alone', async () => {
@@ -203,7 +210,7 @@ test('changes apply to a base in their order, and a digest follows content alone
 })
 
 test('a sealed file that changes between attempts is found before the next one runs', async () => {
-  const gate = folder()
+  const [marks, held] = [folder(), shellGate()]
   const written = writeSuite(
     {
       sandbox: 'off',
@@ -213,23 +220,23 @@ test('a sealed file that changes between attempts is found before the next one r
         {
           name: 'good',
           knowledge: 'notes',
-          command: `touch ${gate}/in; until [ -e ${gate}/go ]; do sleep 0.02; done; ${PASSES.command}`,
+          command: `touch ${marks}/in; ${held.wait}; ${PASSES.command}`,
         },
       ],
     },
     { notes: 'true' },
   )
   const run = await launchEval(written)
-  await expect.poll(() => existsSync(join(gate, 'in'))).toBe(true)
-  write(run.dir, { [`sealed/${createHash('sha256').update('true').digest('hex')}`]: 'lies' })
-  write(gate, { go: '' })
+  await expect.poll(() => existsSync(join(marks, 'in'))).toBe(true)
+  write(run.dir, { [`sealed/${hash('sha256', 'true')}`]: 'lies' })
+  held.open()
   const [first, second] = (await run.ended()).tasks[0].attempts[0]
   expect([first.state, second.state]).toEqual(['passed', 'errored'])
   expect(await run.receipt(second.key)).toMatchObject({
     failureClass: 'pre-model-infrastructure',
     grade: { error: { phase: 'prepare', message: 'Its knowledge is not what was sealed: notes differs' } },
   })
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
 })
 
 test('no key enters an eval: a workspace file that has one is withheld, and a candidate that has one is refused', async () => {

@@ -1,4 +1,4 @@
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { WorkingCopy } from '../../src-main/workspace/working-copy.ts'
 import { folder } from '../support/files.js'
 import { carryOn, complete, launch } from '../support/runs.js'
@@ -13,8 +13,6 @@ import {
   waitThenSubmit,
   withFaults,
 } from '../support/scripted.js'
-
-afterEach(() => vi.restoreAllMocks())
 
 const retries = { wait: '5ms' }
 
@@ -196,10 +194,7 @@ test('a long conversation is compacted, keeps its task and steers, and resumes f
   expect(lastMessage(requests.at(-1))).toMatch(
     /^Do the task\n\nA steer from the person: Mind the gap\n\n.*\nI have read it twice/,
   )
-  const { passages } = await resumed.call('transcript', { node: '@1', count: 99 })
-  expect(passages.flatMap(({ entries }) => entries).filter(({ kind }) => kind === 'compaction')).toHaveLength(
-    1,
-  )
+  expect((await resumed.entriesOf()).filter(({ kind }) => kind === 'compaction')).toHaveLength(1)
 })
 
 test("a conversation that outgrows the model's window is compacted and goes on", async () => {

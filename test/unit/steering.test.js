@@ -1,7 +1,16 @@
 import { expect, test } from 'vitest'
-import { processesWith } from '../support/processes.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { launch } from '../support/runs.js'
-import { gate, lastMessage, never, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
+import {
+  gate,
+  lastMessage,
+  never,
+  scriptedModels,
+  submit,
+  submitLastMessage,
+  toolResults,
+  use,
+} from '../support/scripted.js'
 
 async function oneWorker(script, spec) {
   const model = await scriptedModels({ m: script })
@@ -13,14 +22,13 @@ async function oneWorker(script, spec) {
 
 const lifeOf = (run) =>
   run.events().flatMap(({ type, delivery }) => (type.startsWith('instruction.') ? [delivery ?? type] : []))
-const echo = (request) => submit(lastMessage(request))
 
 test.each([
   ['submits', submit('too early')],
   ['just stops', { say: 'too early' }],
 ])('a worker that %s with a steer unread gets another turn', async (_, finish) => {
   const held = gate()
-  const { run, requests } = await oneWorker([() => held.promise.then(() => finish), echo])
+  const { run, requests } = await oneWorker([() => held.promise.then(() => finish), submitLastMessage])
   await expect.poll(() => requests.length).toBe(1)
   expect(await run.send('steer_agent', { worker: 'a', text: 'Use tabs' })).toMatchObject({
     delivery: 'queued',
@@ -28,7 +36,7 @@ test.each([
   expect(lifeOf(run)).toEqual(['instruction.sent'])
   held.open()
   await run.ended()
-  expect((await run.call('node', { node: '@1' })).result).toBe('A steer from the person: Use tabs')
+  expect(await run.resultOf()).toBe('A steer from the person: Use tabs')
   expect(lifeOf(run)).toEqual(['instruction.sent', 'instruction.attempted', 'delivered'])
 })
 
@@ -47,12 +55,13 @@ test('an interrupt ends the call in flight, whose cost is unknown but not free',
 })
 
 test('an interrupt kills the command in flight', async () => {
-  const { run, requests } = await oneWorker([use('shell', { command: 'sleep 71234' }), submit()])
+  const mark = newMark()
+  const { run, requests } = await oneWorker([use('shell', { command: `sleep ${mark}` }), submit()])
   await run.until('process.started')
   await run.send('steer_agent', { worker: 'a', text: 'Stop', interrupt: true })
   await run.ended()
   expect(toolResults(requests[1])).toEqual(['[Interrupted by a steer]'])
-  expect(processesWith('71234')).toEqual([])
+  expect(processesWith(mark)).toEqual([])
 })
 
 test('a steer that cannot arrive says why', async () => {
@@ -101,7 +110,7 @@ test('a command that is sent twice is applied once', async () => {
 test('a blocking question holds its worker until the answer', async () => {
   const { run } = await oneWorker([
     use('ask_parent', { question: 'Which?', choices: ['This', 'That'], urgency: 'blocks-run' }),
-    echo,
+    submitLastMessage,
   ])
   await expect.poll(async () => (await run.summary()).nodes.a?.status).toBe('waiting')
   expect(await run.call('inbox')).toMatchObject([
@@ -109,7 +118,7 @@ test('a blocking question holds its worker until the answer', async () => {
   ])
   expect((await run.send('answer_question', { question: 'q1', answer: 'That' })).delivery).toBe('delivered')
   await run.ended()
-  expect((await run.call('node', { node: '@1' })).result).toBe('That')
+  expect(await run.resultOf()).toBe('That')
 })
 
 test('a question is answered only once the answer is delivered', async () => {
@@ -117,12 +126,9 @@ test('a question is answered only once the answer is delivered', async () => {
   const { run, requests } = await oneWorker([
     use('ask_parent', { question: 'Which?', urgency: 'continue-without' }),
     () => held.promise.then(submit),
-    echo,
+    submitLastMessage,
   ])
-  const status = async () =>
-    (await run.call('transcript', { node: '@1', count: 100 })).passages
-      .flatMap(({ entries }) => entries)
-      .find(({ kind }) => kind === 'question').question.status
+  const status = async () => (await run.entriesOf()).find(({ kind }) => kind === 'question').question.status
   await expect.poll(() => requests.length).toBe(2)
   expect((await run.send('answer_question', { question: 'q1', answer: 'That' })).delivery).toBe('queued')
   expect(await status()).toBe('answer-queued')

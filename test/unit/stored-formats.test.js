@@ -1,12 +1,12 @@
 // What users have stored must open, whole, in every later version. These fixtures are never made again.
-import { join } from 'node:path'
+
 import { expect, test } from 'vitest'
 import { tallies } from '../support/evals.js'
-import { dateParser, ROOT, read } from '../support/files.js'
+import { dateParser, fixture, read, STORED_RUN } from '../support/files.js'
 import { newService } from '../support/runs.js'
 
 test('a stored run of format version 1 opens whole, verifies and applies', async () => {
-  const run = join(ROOT, 'test/fixtures/format-1')
+  const run = STORED_RUN
   const service = newService()
   expect(await service.call('verify', { run })).toMatchObject({ ok: true, problems: [] })
   expect(await service.call('summary', { run })).toMatchObject({
@@ -19,7 +19,7 @@ test('a stored run of format version 1 opens whole, verifies and applies', async
 })
 
 test('a stored eval of format version 1 opens whole, verifies and rechecks', async () => {
-  const run = join(ROOT, 'test/fixtures/format-1-eval')
+  const run = fixture('format-1-eval')
   const call = (method, input) => newService().call(method, { run, ...input })
   expect(await call('verify', { recheck: true })).toMatchObject({
     ok: true,

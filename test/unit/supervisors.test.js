@@ -3,7 +3,17 @@ import { supervise } from '../../src-main/index.ts'
 import { verifyRun } from '../../src-main/library/verify.ts'
 import { folder } from '../support/files.js'
 import { complete, launch } from '../support/runs.js'
-import { gate, lastMessage, never, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
+import {
+  gate,
+  lastMessage,
+  never,
+  scriptedModels,
+  submit,
+  submitLastMessage,
+  toolNames,
+  toolResults,
+  use,
+} from '../support/scripted.js'
 
 const wait = use('await_event')
 
@@ -15,7 +25,7 @@ async function supervised(scripts, spec) {
     supervisor: { model: 'scripted/boss' },
     ...spec,
   })
-  return { run, asked: (name) => model.requests.filter((request) => request.model === name) }
+  return { run, asked: model.asked }
 }
 
 test("a model writes its worker's profile and task, and its own turns are charged", async () => {
@@ -34,12 +44,12 @@ test("a model writes its worker's profile and task, and its own turns are charge
   )
   const { winner, nodes } = await run.ended()
   expect(winner).toEqual({ key: 'a' })
-  const [{ messages, tools }] = asked('worker')
-  expect(messages).toMatchObject([
+  const [request] = asked('worker')
+  expect(request.messages).toMatchObject([
     { content: expect.stringMatching(/Be brief\.$/) },
     { content: 'Write b.txt' },
   ])
-  expect(tools.map((tool) => tool.function.name)).toEqual(['edit', 'submit_result'])
+  expect(toolNames(request)).toEqual(['edit', 'submit_result'])
   expect(JSON.parse(lastMessage(asked('boss')[3]))).toMatchObject({
     verdict: 'delivered',
     result: 'Wrote it',
@@ -68,7 +78,7 @@ test('a model supervisor cannot start a program, or a model that the spec does n
   ])
 })
 
-const asks = [use('ask_parent', { question: 'Which?' }), (request) => submit(lastMessage(request))]
+const asks = [use('ask_parent', { question: 'Which?' }), submitLastMessage]
 
 test('a model supervisor answers its worker without troubling the person', async () => {
   const answer = use('answer_question', { question: 'q1', answer: 'This' })
@@ -78,7 +88,7 @@ test('a model supervisor answers its worker without troubling the person', async
   })
   await run.ended()
   expect(JSON.parse(lastMessage(asked('boss')[3])).questions).toMatchObject([{ question: 'q1', from: 'a' }])
-  expect((await run.call('node', { node: '@1' })).result).toBe('This')
+  expect(await run.resultOf()).toBe('This')
   expect(run.events('question.escalated')).toEqual([])
 })
 
@@ -226,7 +236,7 @@ test('a result is not submitted in the same turn as a call that failed', async (
   const { run, asked } = await supervised({ boss: [hasty, submit('Seen')] })
   await run.ended()
   expect(toolResults(asked('boss')[1])[1]).toContain('an earlier call in this turn failed')
-  expect((await run.call('node', { node: '@0' })).result).toBe('Seen')
+  expect(await run.resultOf('@0')).toBe('Seen')
 })
 
 test('with no check, a worker that finished wins though the deadline cuts off another', async () => {

@@ -10,6 +10,7 @@ import {
   scriptedModels,
   spawn,
   submit,
+  submitLastMessage,
   toolResults,
   use,
   waitThenSubmit,
@@ -172,7 +173,7 @@ async function askingTree({ boss, lead }, spec) {
   const models = await scriptedModels({
     boss: [spawn({ key: 'team', supervisor: { model: 'scripted/lead' } }), supervising(boss)],
     lead: [spawn({ key: 'a' }), supervising(lead)],
-    worker: [use('ask_parent', { question: 'Which?' }), (request) => submit(lastMessage(request))],
+    worker: [use('ask_parent', { question: 'Which?' }), submitLastMessage],
   })
   const run = await launch({
     providers: models.providers,
@@ -209,10 +210,8 @@ test('a question is escalated to the parent, which answers it', async () => {
 test('a deferred question lets its worker go on', async () => {
   const { run, heard } = await askingTree({ lead: decide({ defer: 'Either will do' }) })
   expect(await heard()).toMatch(/no answer for now.*Either will do/)
-  const { passages } = await run.call('transcript', { node: await run.idOf('team/a'), count: 50 })
-  expect(
-    passages.flatMap(({ entries }) => entries).find(({ kind }) => kind === 'question').question.status,
-  ).toBe('deferred')
+  const entries = await run.entriesOf(await run.idOf('team/a'))
+  expect(entries.find(({ kind }) => kind === 'question').question.status).toBe('deferred')
 })
 
 test('with `bubble`, no supervisor is asked', async () => {

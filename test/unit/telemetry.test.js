@@ -1,39 +1,34 @@
 import { execFile } from 'node:child_process'
-import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
-import { createServer, request } from 'node:http'
 import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gzipSync } from 'node:zlib'
-import { expect, onTestFinished, test } from 'vitest'
-import { cli, startCli } from '../support/cli.js'
-import { everythingIn, folder, ROOT } from '../support/files.js'
+import { expect, test } from 'vitest'
+import { listen } from '../../src-main/transport/loopback.ts'
+import { startReceiver } from '../support/background.js'
+import { cli } from '../support/cli.js'
+import { everythingIn, fixture, folder } from '../support/files.js'
 import { otlp } from '../support/formats.js'
+import { rawRequest } from '../support/http.js'
 import { opened, openFiles, told } from '../support/imports.js'
 import { complete, launch, newService } from '../support/runs.js'
+import { closeWithModels } from '../support/scripted.js'
 
-const PROGRAM = join(ROOT, 'test/fixtures/instrumented.mjs')
+const PROGRAM = fixture('instrumented.mjs')
 const TREE = { generate: 'research', chat: 'generate', search: 'research' }
-
-async function startReceiver() {
-  const receiver = startCli(['receive', '--port', '0'])
-  onTestFinished(() => receiver.child.kill() && receiver.done)
-  await expect.poll(() => receiver.output.stderr).toContain('ENDPOINT=')
-  return /ENDPOINT=(\S+)/.exec(receiver.output.stderr)[1]
-}
 
 /** A collector that answers each request with the next status, and then with the last. `null` never answers. */
 async function startCollector(...statuses) {
   const accepted = []
-  const server = createServer(async (incoming, response) => {
-    const body = Buffer.concat(await incoming.toArray())
+  const listener = await listen(async (incoming, response) => {
+    const body = await buffer(incoming)
     const status = statuses.length > 1 ? statuses.shift() : statuses[0]
     if (status === 200) accepted.push({ body, url: incoming.url, headers: incoming.headers })
     if (status) response.writeHead(status).end()
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => server.close().closeAllConnections())
-  return { url: `http://127.0.0.1:${server.address().port}`, accepted }
+  closeWithModels(listener[Symbol.asyncDispose])
+  return { url: `http://127.0.0.1:${listener.port}`, accepted }
 }
 
 test.each([[['protobuf']], [['json']], [['protobuf', 'gzip']]])(
@@ -61,12 +56,8 @@ test.each([[['protobuf']], [['json']], [['protobuf', 'gzip']]])(
 test('the receiver refuses web pages, and what is too large or is not OTLP, and records none of it', async () => {
   const url = await startReceiver()
   const post = async (body, headers, path = '/v1/traces') => {
-    const sent = request(url + path, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', ...headers },
-    }).end(body)
-    const [response] = await once(sent, 'response')
-    return response.resume().statusCode
+    const options = { body, headers: { 'content-type': 'application/json', ...headers } }
+    return (await rawRequest(url + path, options)).status
   }
   const trace = JSON.stringify(otlp.request([otlp.span(1, 0, 'root', [0, 1])]))
   expect(await post(trace, { origin: 'http://localhost:3000' })).toBe(403)
@@ -137,10 +128,10 @@ test.each(['on', 'off'])(
 )
 
 test("a worker's late spans are counted once, and those past the limit make its spend a floor", async () => {
-  const { span, usage, request: requestOf } = otlp
+  const { span, usage, request } = otlp
   const send = (...requests) =>
     folder({
-      'send.mjs': `for (const body of ${JSON.stringify(requests.map((spans) => JSON.stringify(requestOf(spans))))})
+      'send.mjs': `for (const body of ${JSON.stringify(requests.map((spans) => JSON.stringify(request(spans))))})
         await fetch(process.env.OTEL_EXPORTER_OTLP_ENDPOINT + '/v1/traces', { method: 'POST', body, headers: { 'content-type': 'application/json' } })`,
     })
   const totalsOf = async (workspace) =>
@@ -162,7 +153,6 @@ test("a worker's late spans are counted once, and those past the limit make its 
 test('a run streams to its collector as it goes, and what was refused for a while is sent again', async () => {
   const collector = await startCollector(503, 200)
   process.env.COLLECTOR_HEADERS = 'authorization=Bearer%20collector-key'
-  onTestFinished(() => delete process.env.COLLECTOR_HEADERS)
   const plan = [
     {
       key: 'quick',

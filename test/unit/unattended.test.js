@@ -4,14 +4,13 @@ import { complete, launch, newService } from '../support/runs.js'
 import { pathWith, STAND_IN_PI } from '../support/stand-ins.js'
 
 const asker = { key: 'a', run: ({ ask }) => ask('Which; $(touch ran)?') }
-const resultOf = async (run) => (await run.call('node', { node: '@1' })).result
 
 test.each([
   [{ wait: '200ms' }, 'Nobody answered within 200ms. Go on with your best judgement.'],
   [{ wait: '200ms', answer: 'The first' }, 'The first'],
 ])('unattended with %j, a question gets its default when its time is up', async (unattended, told) => {
   const run = await complete({ unattended, plan: [asker] })
-  expect(await resultOf(run)).toBe(told)
+  expect(await run.resultOf()).toBe(told)
   expect(run.events('instruction.sent')).toMatchObject([{ by: 'script' }])
 })
 
@@ -32,8 +31,8 @@ test('a permission can be kept for a repository, where it holds even unattended 
   process.env.PATH = pathWith({ pi: STAND_IN_PI })
   const [workspace, plan] = [repository({ a: '' }), [{ key: 'a', agent: 'pi', task: 'ASK' }]]
   const unconfined = async (where) =>
-    resultOf(await complete({ workspace: where, unattended: true, sandbox: 'off', plan }))
-  expect(await resultOf(await complete({ workspace, unattended: true, plan }))).toContain('told: allow')
+    (await complete({ workspace: where, unattended: true, sandbox: 'off', plan })).resultOf()
+  expect(await (await complete({ workspace, unattended: true, plan })).resultOf()).toContain('told: allow')
   expect(await unconfined(workspace)).toContain('Nobody is present')
 
   const run = await launch({ workspace, plan })

@@ -12,6 +12,7 @@ import {
   scriptedModels,
   spawn,
   submit,
+  toolNames,
   toolResults,
   use,
 } from '../support/scripted.js'
@@ -88,11 +89,7 @@ test('analysts read settled traces: built in, a command, and a model that is cha
     'counter on a': '1',
     'critic on a': 'It wrote mine',
   })
-  expect(asked('critic')[0].tools.map((tool) => tool.function.name)).toEqual([
-    'read',
-    'search',
-    'submit_result',
-  ])
+  expect(toolNames(asked('critic')[0])).toEqual(['read', 'search', 'submit_result'])
   expect(run.nodes['critic:a'].totals.inputTokens).toBeGreaterThan(0)
   expect(run).toMatchObject({ status: 'failed', reason: expect.stringMatching(/^a: /) })
 })
@@ -184,7 +181,7 @@ test('a polled wait takes no slot and no budget, and ends when its command succe
   await run.until('node.settled', ({ node }) => node === '@2')
   write(outside, { flag: 'Go' })
   const { nodes } = await run.ended()
-  expect((await run.call('node', { node: nodes.after.id })).result).toBe('Go')
+  expect(await run.resultOf(nodes.after.id)).toBe('Go')
   expect([nodes.hopeless.reason, nodes.mistyped.reason]).toEqual([
     'Out of time after 300ms',
     expect.stringContaining('cannot be run'),

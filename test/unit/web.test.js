@@ -1,23 +1,10 @@
-import { once } from 'node:events'
-import { request } from 'node:http'
-import { text } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { serveWeb } from '../../src-main/transport/web.ts'
 import { cli } from '../support/cli.js'
 import { read } from '../support/files.js'
+import { rawRequest } from '../support/http.js'
 
-async function ask({ port }, path, headers, body) {
-  const sent = request({
-    host: '127.0.0.1',
-    port,
-    path,
-    headers,
-    method: body ? 'POST' : 'GET',
-    agent: false,
-  })
-  const [response] = await once(sent.end(body), 'response')
-  return { status: response.statusCode, headers: response.headers, text: await text(response) }
-}
+const ask = ({ port }, path, headers, body) => rawRequest(`http://127.0.0.1:${port}`, { path, headers, body })
 
 const CALL = JSON.stringify({ id: 'one', method: 'count', input: {} })
 

@@ -1,13 +1,22 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { commitAll, fingerprint, folder, git, read, repository, write } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import {
+  commitAll,
+  fingerprint,
+  folder,
+  git,
+  keptWorkspaces,
+  read,
+  repository,
+  textOf,
+  write,
+} from '../support/files.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
 import { scriptedModels, submit, toolResults } from '../support/scripted.js'
 
 const worker = (command) => [{ key: 'a', command }]
-const outputOf = async (run) => (await run.call('node', { node: '@1' })).result
 
 describe('a worker’s copy', () => {
   test('has uncommitted changes but no ignored files, and the repository and its hooks are never touched', async () => {
@@ -26,12 +35,12 @@ describe('a worker’s copy', () => {
       check: 'test -f b',
       plan: worker('ls; cat kept.txt; git status --short; touch b; git add b; git commit -qm b'),
     })
-    expect(await outputOf(run)).toBe('kept.txt\nnew.txt\nedited')
+    expect(await run.resultOf()).toBe('kept.txt\nnew.txt\nedited')
     expect(run.status).toBe('delivered')
     expect(fingerprint(workspace)).toEqual(before)
     expect(existsSync(hooked)).toBe(false)
     await run.call('discard', { id: run.id })
-    expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
+    expect(keptWorkspaces()).toEqual([])
   })
 
   test('is of the snapshot at launch, whatever the user or another worker does later', async () => {
@@ -68,7 +77,7 @@ describe('a worker’s copy', () => {
     write(outer, { 'scratch/b.txt': 'b', 'pkg/inner/c.txt': 'c' })
     commitAll(join(outer, 'pkg/inner'))
     const list = async (name) =>
-      outputOf(await complete({ workspace: join(outer, name), plan: worker('git ls-files') }))
+      (await complete({ workspace: join(outer, name), plan: worker('git ls-files') })).resultOf()
     expect(await list('pkg')).toBe('a.txt\ninner/c.txt\n')
     expect(await list('scratch')).toBe('b.txt\n')
   })
@@ -94,7 +103,7 @@ describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
   })
 
   test('no descendant outlives its command', async () => {
-    const mark = `${process.pid}1`
+    const mark = newMark()
     const run = await complete({
       sandbox,
       plan: worker(`setsid sleep ${mark} & (sleep ${mark} &) ; sleep 0.1`),
@@ -104,7 +113,7 @@ describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
   })
 
   test('a cancel kills the whole tree and keeps the patch so far', async () => {
-    const mark = `${process.pid}2`
+    const mark = newMark()
     const run = await launch({
       sandbox,
       plan: worker(`trap '' TERM; echo half > a.txt; setsid sleep ${mark} & echo ready; sleep ${mark}`),
@@ -118,15 +127,10 @@ describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
 
 test('a command reads the task on standard input as text, and a flood of output is bounded', async () => {
   const task = '$(touch pwned) `x` "q" é'
-  expect(await outputOf(await complete({ task, plan: worker('cat; ls') }))).toBe(task)
+  expect(await (await complete({ task, plan: worker('cat; ls') })).resultOf()).toBe(task)
   const flood = await complete({ plan: worker('yes | head -c 60000000; echo the end') })
   expect(statSync(join(flood.dir, 'journal.jsonl')).size).toBeLessThan(8e6)
-  expect(
-    flood
-      .events('text')
-      .map(({ text }) => text)
-      .join(''),
-  ).toMatch(/characters left out\][y\n]*the end\n$/)
+  expect(textOf(flood.dir)).toMatch(/characters left out\][y\n]*the end\n$/)
 })
 
 test('file tools stay inside the copy, and edit a CRLF file without changing its line ends', async () => {
