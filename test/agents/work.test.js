@@ -94,7 +94,13 @@ describe.each(AGENTS)('%s, against a mock model', (agent) => {
       agent,
       withSideCalls((request) => {
         if (!request.text.includes('Be brief'))
-          return { say: 'Well now, let me see', beforeEnd: () => reached.open() ?? steered.promise }
+          return {
+            say: 'Well now, let me see',
+            beforeEnd() {
+              reached.open()
+              return steered.promise
+            },
+          }
         steered.open()
         return { say: 'Brief.' }
       }),

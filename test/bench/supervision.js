@@ -53,7 +53,10 @@ async function crashed(workers, calls) {
   await library(
     plan(last),
     `supervise({ task: 'Nothing', concurrency: 1000, plan, dir: ${JSON.stringify(dir)} })`,
-  ).catch(() => {})
+  ).catch((error) => {
+    // It exits before it has printed its figures.
+    if (!(error instanceof SyntaxError)) throw error
+  })
   const resumeCopy = () => library(plan('() => {}'), `resume({ plan, dir: ${JSON.stringify(copyOf(dir))} })`)
   return { dir, resumeCopy }
 }

@@ -31,7 +31,7 @@ async function auditDialog(page, name, opener, ready = page.getByRole('dialog'))
   await expect(opener, `${name} gives the focus back`).toBeFocused()
 }
 
-test('the screens of a first start', async ({ open }) => {
+test('the screens of a first start are accessible', async ({ open }) => {
   const HOME = folder({
     '.claude/projects/app/s.jsonl': jsonl([claudeRows({ sessionId: 's' }).user(0, 'Hi')]),
   })
@@ -52,7 +52,7 @@ test('the screens of a first start', async ({ open }) => {
   await auditKeys(page, [['4', 'source', page.getByRole('region', { name: 'Run' }).getByText('s.jsonl')]])
 })
 
-test('a run, from its question to its landing', async ({ open }) => {
+test('a run is accessible, from its question to its landing', async ({ open }) => {
   const { providers } = await scriptedModels({
     m: [
       { say: 'The **sum** is `wrong`.', ...use('edit', { path: 'sum.js', old: 'a - b', new: 'a + b' }) },
@@ -94,7 +94,7 @@ test('a run, from its question to its landing', async ({ open }) => {
   await auditKeys(page, [['e', 'export', page.getByRole('dialog')]])
 })
 
-test('the library and a comparison', async ({ open }) => {
+test('the library and a comparison are accessible', async ({ open }) => {
   const path = folder()
   for (const [name, cached] of Object.entries({ cheap: 19_000, dear: 0 })) {
     const steps = [say('Reading.'), tool('read', `The ${name} file`), call({ input: 20_000, cached })]
@@ -111,7 +111,7 @@ test('the library and a comparison', async ({ open }) => {
   await audit(page, 'node diff', page.locator('ins'))
 })
 
-test('an eval', async ({ open, home }) => {
+test('an eval is accessible', async ({ open, home }) => {
   const { file, dir } = writeSuite({ candidates: [PASSES, FAILS], attempts: 2 })
   await cli(['eval', file, '--dir', dir], { home })
   const page = await openSmall(open, { args: [`--open=${dir}`] })

@@ -1,12 +1,10 @@
-import { existsSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
 import { chromium, expect } from '@playwright/test'
 import { BROWSERS } from '../../build/system-packages.js'
+import { findProgram } from '../support/stand-ins.js'
 
 /** The machine's own Chromium, since Playwright's is a download. */
 export function launchChromium() {
-  const paths = process.env.PATH.split(delimiter).flatMap((dir) => BROWSERS.map((name) => join(dir, name)))
-  const executablePath = paths.find(existsSync)
+  const executablePath = BROWSERS.map(findProgram).find(Boolean)
   return chromium.launch({
     executablePath,
     channel: executablePath ? undefined : 'chrome',

@@ -10,7 +10,7 @@ import { ask, button, expect, field, launchSpec, test, treeRow } from './app.js'
 
 test('the page has no Node, no network, no inline script and nowhere to go', async ({ open }) => {
   const requests = []
-  const server = await listen(
+  await using server = await listen(
     async (request, response) => void response.end(String(requests.push(request.url))),
   )
   const url = `http://127.0.0.1:${server.port}/`
@@ -55,7 +55,6 @@ test('the page has no Node, no network, no inline script and nowhere to go', asy
     nodeIntegration: false,
   })
   expect(requests).toEqual([])
-  await server[Symbol.asyncDispose]()
 })
 
 test('every text of a worker and of an import stays text in every pane', async ({ open }) => {

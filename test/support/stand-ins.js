@@ -13,17 +13,31 @@ export const SIGNED_IN_TO_PI = {
   '.pi/agent/auth.json': '{"own":{"type":"oauth","access":"access-0123456789abcdef"}}',
 }
 
-/** A PATH whose only coding agents are these shell scripts, so that a test never starts one of the machine's. */
-export function pathWith(scripts, without = []) {
+export const findProgram = (name) =>
+  process.env.PATH.split(delimiter)
+    .map((dir) => join(dir, name))
+    .find(existsSync)
+
+function programs(scripts) {
   const bin = folder(
     Object.fromEntries(Object.entries(scripts).map(([name, script]) => [name, `#!/bin/sh\n${script}\n`])),
   )
   for (const name of Object.keys(scripts)) chmodSync(join(bin, name), 0o755)
+  return bin
+}
+
+/** A PATH whose only coding agents are these shell scripts, so that a test never starts one of the machine's. */
+export function pathWith(scripts, without = []) {
+  const bin = programs(scripts)
   for (const name of NEEDED.filter((name) => !without.includes(name))) {
-    const found = process.env.PATH.split(delimiter)
-      .map((dir) => join(dir, name))
-      .find(existsSync)
+    const found = findProgram(name)
     if (found) symlinkSync(found, join(bin, name))
   }
   return bin
+}
+
+/** The present PATH, behind a git that runs this script before the real one. */
+export function pathWithGitThat(script) {
+  const bin = programs({ git: `${script}\nexec ${findProgram('git')} "$@"` })
+  return bin + delimiter + process.env.PATH
 }

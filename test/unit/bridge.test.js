@@ -46,7 +46,7 @@ test('tokens that a bridge has only estimated are labelled so', async () => {
   })
 })
 
-test('after a disconnect it is replayed with no gap and no repeat', async () => {
+test('after a disconnect a reply is replayed with no gap and no repeat', async () => {
   const bridge = await mockBridge(() => WORDS.map(says), {
     tamper: (count) => ({ dropAfter: [2, 2, 4][count] }),
   })
@@ -123,7 +123,7 @@ test('an interrupt and a resume each cancel the run in hand, and go on in the sa
   expect(new Set([...bridge.runs.values()].map(({ body }) => body.session_id)).size).toBe(1)
 })
 
-test('it can supervise, with the verbs that its request names', async () => {
+test('a bridge can supervise, with the verbs that its request names', async () => {
   const bridge = await mockBridge(async ({ mcp, messages: [{ content }] }) => {
     if (!content.includes('The task:')) return [says('Good')]
     const { call } = await connectMcpOverHttp(mcp.mcpServers.treeline)

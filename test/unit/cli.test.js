@@ -6,9 +6,9 @@ import { expect, test } from 'vitest'
 import { untilRecorded } from '../support/background.js'
 import { CLI, cleanEnvironment, cli, startCli, withTinyDisk, writeSpec } from '../support/cli.js'
 import { dateParser, eventsOf, folder, ROOT, read } from '../support/files.js'
-import { newMark, processesWith } from '../support/processes.js'
-
+import { newMark, processesWith, shellGate } from '../support/processes.js'
 import { scriptedModels, submit, submitLastMessage, use } from '../support/scripted.js'
+import { pathWithGitThat } from '../support/stand-ins.js'
 
 test('the demo runs with no key: a question, a steer, a replaced worker, and a patch that fixes the tests', async () => {
   const dir = join(folder(), 'run')
@@ -214,6 +214,7 @@ test('cancel ends the base check of a crashed run, even after its supervisor has
   const { file, dir } = writeSpec({
     sandbox: 'off',
     workspace: folder({ 'a.txt': '' }),
+    // A run waits for its base check as long as its slowest check took, and a little more.
     check: `test -f fixed && sleep 1 || sleep ${mark}`,
     plan: [{ key: 'a', command: 'touch fixed' }],
   })
@@ -229,19 +230,19 @@ test('cancel ends the base check of a crashed run, even after its supervisor has
 })
 
 test("Ctrl-C does not kill the host's own git", async () => {
-  const bin = folder()
-  const real = execFileSync('which', ['git'], { encoding: 'utf8' }).trim()
-  const slowAtCapture = `#!/bin/sh\ncase "$*" in *'add --update') touch ${bin}/capturing; sleep 1;; esac\nexec ${real} "$@"`
-  writeFileSync(join(bin, 'git'), slowAtCapture, { mode: 0o755 })
+  const [marks, held] = [folder(), shellGate()]
+  process.env.PATH = pathWithGitThat(
+    `case "$*" in *'add --update') touch ${marks}/capturing; ${held.wait};; esac`,
+  )
   const { file, dir } = writeSpec({ sandbox: 'off', plan: [{ key: 'a', command: 'touch b' }] })
-  const env = cleanEnvironment(folder(), { PATH: `${bin}:${process.env.PATH}` })
   const owner = spawn(process.execPath, [CLI, 'run', file, '--dir', dir], {
-    env,
+    env: cleanEnvironment(folder()),
     detached: true,
     stdio: 'ignore',
   })
-  await expect.poll(() => existsSync(join(bin, 'capturing'))).toBe(true)
+  await expect.poll(() => existsSync(join(marks, 'capturing'))).toBe(true)
   process.kill(-owner.pid, 'SIGINT')
+  held.open()
   await once(owner, 'close')
   expect(eventsOf(dir, 'patch.captured')).toHaveLength(1)
 })

@@ -163,7 +163,7 @@ async function killAndResume(points, sandbox) {
   expect(processesWith(outcome.json.id, 'environ')).toEqual([])
   await newService().call('discard', { id: outcome.json.id })
   expect(keptWorkspaces()).toEqual([])
-  return kills
+  return { kills, acknowledged: acknowledged.length, finished: finished.size }
 }
 
 test(`a run that is killed at ${KILLS} seeded points loses nothing, redoes nothing and leaves nothing`, {
@@ -177,8 +177,14 @@ test(`a run that is killed at ${KILLS} seeded points loses nothing, redoes nothi
       numRuns: KILLS,
     },
   )
-  let kills = 0
-  for (const [index, points] of runs.entries())
-    if (kills < KILLS) kills += await killAndResume(points, index % 2 ? 'on' : 'off')
-  expect(kills).toBeGreaterThanOrEqual(KILLS)
+  const totals = { kills: 0, acknowledged: 0, finished: 0 }
+  for (const [index, points] of runs.entries()) {
+    if (totals.kills >= KILLS) break
+    const counts = await killAndResume(points, index % 2 ? 'on' : 'off')
+    for (const name in totals) totals[name] += counts[name]
+  }
+  expect(totals.kills).toBeGreaterThanOrEqual(KILLS)
+  // Without these, there was nothing to lose or to redo.
+  expect(totals.acknowledged).toBeGreaterThan(0)
+  expect(totals.finished).toBeGreaterThan(0)
 })

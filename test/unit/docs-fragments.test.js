@@ -44,7 +44,7 @@ async function serve(handle) {
 
 const fragment = (words) => parse(exampleWith(words))
 
-test('MCP servers for workers, by command and by URL', async () => {
+test('a worker uses MCP servers by command and by URL', async () => {
   const tokens = new Set()
   const search = toNodeHandler(
     createMcpHandler(() => {
@@ -75,7 +75,7 @@ test('MCP servers for workers, by command and by URL', async () => {
   expect(events('resources.used')).toMatchObject([{ amount: { '#searches': 1 } }])
 })
 
-test('a collector, in both its forms', async () => {
+test('a collector is sent spans, in both its forms', async () => {
   const heard = []
   const url = await serve(async (request, response) => {
     heard.push([request.headers['x-key'], (await text(request)).includes('The result')])
@@ -87,7 +87,7 @@ test('a collector, in both its forms', async () => {
   expect(heard).toContainEqual(['a-dummy-key', true])
 })
 
-test("a repository's own settings", async () => {
+test("a repository's own settings set it up and check it", async () => {
   const workspace = repository({ 'treeline.yaml': exampleWith('setup: pnpm'), '.gitignore': '.env\nready\n' })
   write(workspace, { '.env': 'A=1' })
   await cli(['setup', workspace, '--approve'])
@@ -102,7 +102,7 @@ test("a repository's own settings", async () => {
   expect(JSON.stringify(events('note'))).toContain('No daemon')
 })
 
-test('an unattended run, which notifies', async () => {
+test('an unattended run answers by default, and notifies', async () => {
   const told = join(folder(), 'told')
   const fields = fragment('unattended:')
   fields.unattended.wait = '10ms'
@@ -115,7 +115,7 @@ test('an unattended run, which notifies', async () => {
   await expect.poll(() => existsSync(told) && read(told)).toContain('An example')
 })
 
-test('protected files', async () => {
+test('protected files are restored, but for the exception', async () => {
   const { nodes } = await run({
     ...fragment('protect:'),
     workspace: repository({ 'expected.txt': 'a', 'fixtures/b': 'a', 'test/helpers.js': 'a' }),
@@ -130,7 +130,7 @@ test('protected files', async () => {
   expect(nodes.a.delivered).toBe(true)
 })
 
-test('a provider of your own', async () => {
+test('a provider of your own is called with its limit, at its price', async () => {
   const { url, requests } = await scriptedModels({ qwen3: [submit()] })
   const fields = fragment('LOCAL_API_KEY')
   fields.providers.local.url = url
@@ -142,7 +142,7 @@ test('a provider of your own', async () => {
   expect(totals.usd).toBeCloseTo((0.2 * totals.inputTokens + totals.outputTokens) / 1e6, 9)
 })
 
-test('a team, and a worker that needs it', async () => {
+test('a worker starts once the team that it needs has passed', async () => {
   const { providers } = await scriptedModels({
     'claude-sonnet-4-5': (request) => {
       const turn = turnOf(request)
@@ -164,13 +164,13 @@ test('a team, and a worker that needs it', async () => {
   expect(nodes).toMatchObject({ 'backend/api': { verdict: 'passed' }, screen: { status: 'done' } })
 })
 
-test('waits', async () => {
+test('a timer and a polled wait both end', async () => {
   const plan = parse(exampleWith('cool-off').replace('10m', '10ms'))
   const { nodes } = await run({ plan }, { programs: { curl: 'true' } })
   expect(nodes).toMatchObject({ 'cool-off': { status: 'done' }, deployed: { status: 'done' } })
 })
 
-test('analysts', async () => {
+test('both analysts raise findings', async () => {
   const { providers } = await scriptedModels({ 'gpt-5-mini': [submit('A test was weakened')] })
   const { findings } = await run({
     ...fragment('analysts:'),
@@ -180,7 +180,7 @@ test('analysts', async () => {
   expect(findings.map(({ by }) => by).sort()).toEqual(['failures', 'reviewer'])
 })
 
-test('stop rules', async () => {
+test('the stop rules end a run that makes no progress', async () => {
   const plan = Array.from({ length: 20 }, (_, key) => ({ key, command: 'true' }))
   const { nodes } = await run({ ...fragment('plateau:'), check: 'false', concurrency: 1, plan })
   expect([nodes[3].status, nodes[19].status]).toEqual(['done', 'cancelled'])

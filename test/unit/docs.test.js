@@ -67,7 +67,13 @@ function asSpec(given) {
   return { task: 'An example', model: 'anthropic/claude-sonnet-4-5', ...fields }
 }
 
-test.each(EXAMPLES.filter(({ language }) => language === 'yaml'))(
+const YAML_EXAMPLES = EXAMPLES.filter(({ language }) => language === 'yaml')
+
+test('the pages have YAML to check', () => {
+  expect(YAML_EXAMPLES.length).toBeGreaterThan(10)
+})
+
+test.each(YAML_EXAMPLES)(
   'YAML in $page is taken by Treeline, and by its schema for editors (%#)',
   ({ text }) => {
     for (const given of text.split('# or\n').map((part) => parse(part))) {
@@ -100,7 +106,11 @@ test('the schemas for editors take the files in examples/, and refuse slips', ()
 test("the README's run is launched, steered, verified and landed from a terminal", async () => {
   const [asked, steered] = [gate(), gate()]
   const supervise = [
-    () => asked.open() ?? steered.promise.then(() => spawn({ key: 'fixer' })),
+    async () => {
+      asked.open()
+      await steered.promise
+      return spawn({ key: 'fixer' })
+    },
     waitThenSubmit,
   ]
   const providers = await standingIn((request) => {
@@ -128,19 +138,19 @@ test("the README's run is launched, steered, verified and landed from a terminal
   expect((await shell(show, cwd, { HOME })).stdout).toContain('tokens')
 }, 120_000)
 
-test.each(['treeline export RUN', 'treeline verify DIR'])(
-  'the commands that start with `%s` succeed',
-  async (words) => {
-    const { dir } = await complete({
-      workspace: project(),
-      check: 'node check.js',
-      plan: [{ key: 'a', command: 'node fix.js' }],
-    })
-    const cwd = folder()
-    const { stdout } = await shell(exampleWith(words).replace(/RUN|DIR/g, dir), cwd)
-    expect(stdout + readdirSync(cwd)).toMatch(/nodes.csv,trace.json|1 check run again.*ed25519:/s)
-  },
-)
+test.each([
+  ['treeline export RUN', /nodes.csv,trace.json/],
+  ['treeline verify DIR', /1 check run again.*ed25519:/s],
+])('the commands that start with `%s` succeed', async (words, outcome) => {
+  const { dir } = await complete({
+    workspace: project(),
+    check: 'node check.js',
+    plan: [{ key: 'a', command: 'node fix.js' }],
+  })
+  const cwd = folder()
+  const { stdout } = await shell(exampleWith(words).replace(/RUN|DIR/g, dir), cwd)
+  expect(stdout + readdirSync(cwd)).toMatch(outcome)
+})
 
 test("the evals' examples pass", async () => {
   const providers = await standingIn([
@@ -171,6 +181,7 @@ test("the evals' examples pass", async () => {
 test("the library's example prints what it says", async () => {
   const code = exampleWith('Guess the number')
   const { stdout } = await shell('node --input-type=module -e "$CODE"', ROOT, { CODE: code })
+  expect(stdout).not.toBe('')
   expect(code).toContain(`// ${stdout}`)
 })
 
@@ -193,11 +204,17 @@ test('every link between the pages leads somewhere', () => {
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     )
-  const broken = PAGES.flatMap((page) =>
-    [...read(ROOT, page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
-      const path = file ? join(ROOT, dirname(page), file) : join(ROOT, page)
-      return existsSync(path) && (!anchor || anchorsOf(path).includes(anchor)) ? [] : `${page}: ${link}`
-    }),
+  const links = PAGES.flatMap((page) =>
+    [...read(ROOT, page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
+      page,
+      file,
+      anchor,
+    })),
   )
+  const broken = links.filter(({ page, file, anchor }) => {
+    const path = file ? join(ROOT, dirname(page), file) : join(ROOT, page)
+    return !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor))
+  })
+  expect(links.length).toBeGreaterThan(PAGES.length)
   expect(broken).toEqual([])
 })

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
@@ -10,18 +9,14 @@ import { folder, keptWorkspaces, read, write } from '../support/files.js'
 import { newMark, processesWith } from '../support/processes.js'
 import { completeEval, launchEval, newService } from '../support/runs.js'
 import { gate, never, scriptedModels, submit, use } from '../support/scripted.js'
+import { pathWithGitThat } from '../support/stand-ins.js'
 
-const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim()
 const MARK = newMark()
 const STUCK = `sleep ${MARK} & sleep ${MARK}`
 
 /** Puts a git first on the PATH that does `fault` in place of one of its commands, in an attempt's copy. */
 function faultyGit(words, fault) {
-  const bin = folder({
-    git: `#!/bin/sh\ncase "$GIT_DIR $*" in */@*"${words}"*) ${fault} ;; esac\nexec ${GIT} "$@"\n`,
-  })
-  execFileSync('chmod', ['+x', join(bin, 'git')])
-  process.env.PATH = `${bin}:${process.env.PATH}`
+  process.env.PATH = pathWithGitThat(`case "$GIT_DIR $*" in */@*"${words}"*) ${fault} ;; esac`)
 }
 
 /** An attempt that goes through every phase, with a fault in one. */
@@ -29,7 +24,11 @@ async function withFault(phase, kind) {
   const marks = folder()
   const fault = kind === 'failure' ? 'no-such-program; exit' : `touch ${marks}/reached; ${STUCK}`
   const inPhase = (name) => (name === phase ? fault : 'true')
-  const misjudge = kind === 'failure' ? { say: 'Hmm' } : () => write(marks, { reached: '' }) ?? never()
+  const hang = () => {
+    write(marks, { reached: '' })
+    return never()
+  }
+  const misjudge = kind === 'failure' ? { say: 'Hmm' } : hang
   const { providers } = await scriptedModels({
     m: [use('shell', { command: 'echo yes > answer' }), submit()],
     judge: phase === 'judge' ? misjudge : { say: '{"score": 1}' },
@@ -93,7 +92,6 @@ test.each(FAULTY.flatMap((phase) => ['failure', 'hang', 'cancel'].map((kind) => 
     expect(assertions[0]?.status === 'passed').toBe(hasPassed('capture'))
     expect((await run.call('verify')).problems).toEqual([])
   },
-  60_000,
 )
 
 test('a failure in publishing ends the launch with its cause, and recovery then ends the slot', async () => {

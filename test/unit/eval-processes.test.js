@@ -136,7 +136,7 @@ test('processes that are given one folder share the work, and it opens as one ru
 
   await cli(['eval', file, '--dir', dir])
   expect([runs(), filesIn(dir, 'runs').length]).toEqual([12, 3])
-}, 60_000)
+})
 
 test('a folder is not shared with a suite that has changed, nor with anything else', async () => {
   const { at, file, dir } = writeSuite(

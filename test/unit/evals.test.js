@@ -5,7 +5,7 @@ import { evaluate } from '../../src-main/index.ts'
 import { cli } from '../support/cli.js'
 import { ANSWER, FAILS, PASSES, tallies, writeSuite } from '../support/evals.js'
 import { folder, keptWorkspaces, ROOT, read, repository, write } from '../support/files.js'
-import { KEY, mockProvider } from '../support/provider.js'
+import { mockProvider } from '../support/provider.js'
 import { completeEval, launchEval } from '../support/runs.js'
 import {
   lastMessage,
@@ -40,7 +40,7 @@ test('the example needs no key, finds a real difference, and reports it as a tab
   expect(read(junit)).toContain('<failure message="reply equals 2024-03-05: it is &#34;2024-05-03&#34;"/>')
   expect((await cli(['results', dir, '--threshold', '30%'])).code).toBe(0)
   expect((await cli(['results', dir, '--threshold', '0.5'])).code).toBe(1)
-}, 60_000)
+})
 
 test('few attempts show no clear difference, and repeating one task says nothing of others', async () => {
   const { file } = writeSuite({ candidates: [PASSES, FAILS] })
@@ -79,7 +79,6 @@ test("a candidate's own failures count against it, and the infrastructure's do n
 
 test('a candidate cannot write its grade or its model spans, read the answers, or reach anything but the gateway', async () => {
   const { providers, origin, billed } = await mockProvider(() => ({ say: 'Hello' }))
-  process.env.MOCK_API_KEY = KEY
   const span = {
     traceId: '1'.repeat(32),
     spanId: '2'.repeat(16),

@@ -67,7 +67,7 @@ test.each(Object.entries(SWAPS))('a run with a %s for any of its parts is refuse
     await expectRefused(STORED_RUN, part, swap)
 })
 
-test('so is an eval', async () => {
+test('an eval with a link or a pipe for any of its parts is refused', async () => {
   const { dir } = await completeEval({})
   const inner = ['sealed', 'claims', 'receipts', 'runs'].map((part) => firstIn(dir, part))
   for (const part of [...readdirSync(dir), ...inner, join(inner[3], 'journal.jsonl')])

@@ -30,20 +30,31 @@ async function expectReadable(run) {
   const ids = nodes.map(({ id }) => id)
   await service.call('timeline', { run, nodes: ids, pixels: 100, collapseGaps: true, critical: true })
   await service.call('diff', { a: { run }, b: { run: STORED_RUN } })
-  for (const format of ['otlp', 'csv'])
-    for await (const piece of exported(await service.runs.get(run), format, true)) expect(piece).toBeDefined()
+  for (const format of ['otlp', 'csv']) {
+    const pieces = await Array.fromAsync(exported(await service.runs.get(run), format, true))
+    expect(pieces, format).not.toEqual([])
+    expect(pieces, format).not.toContain(undefined)
+  }
 }
 
-test.each(Object.entries(recordsSaying('Hello')))('%s with odd fields opens, or is refused', (_, records) =>
-  fc.assert(
-    fc.property(mutated(records), (changed) =>
-      expectReadable(fileWith(jsonl(changed))).catch((error) => {
-        if (error.name !== 'InputError') throw error
-        expect(error.message).toMatch(/\/file(:\d+)?: /)
+test.each(Object.entries(recordsSaying('Hello')))(
+  '%s with odd fields opens, or is refused',
+  async (_, records) => {
+    let opened = 0
+    await fc.assert(
+      fc.property(mutated(records), async (changed) => {
+        try {
+          await expectReadable(fileWith(jsonl(changed)))
+          opened++
+        } catch (error) {
+          if (error.name !== 'InputError') throw error
+          expect(error.message).toMatch(/\/file(:\d+)?: /)
+        }
       }),
-    ),
-    runs(30),
-  ),
+      runs(30),
+    )
+    expect(opened).toBeGreaterThan(0)
+  },
 )
 
 const rows = claudeRows({ sessionId: 's' })
@@ -155,17 +166,21 @@ test.each([
 ])(
   '%s: an odd request is refused or capped, and an odd reply is counted or not',
   async (_, wire, request, events) => {
+    const seen = { capped: 0, counted: 0 }
     await fc.assert(
       fc.property(mutated(request), mutated(events), (body, reply) => {
         if (wire.request.safeParse(body).success) {
           wire.limit(body, 2000, wire.apis[0])
           expect(wire.request.parse(body).mostOutput).toBe(2000)
+          seen.capped++
         }
         const tally = reply.reduce((before, event) => wire.tally(event, before), undefined)
+        if (tally?.tokens) seen.counted++
         for (const count of Object.values(tally?.tokens ?? {}))
           expect(count === undefined || (count >= 0 && Number.isFinite(count)), String(count)).toBe(true)
       }),
       runs(500),
     )
+    expect(Math.min(seen.capped, seen.counted)).toBeGreaterThan(0)
   },
 )

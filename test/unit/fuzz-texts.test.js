@@ -15,16 +15,20 @@ const RUNS = { seed: 11, numRuns: 1000 }
 test('any shell text gives commands, and each of those what it runs', async () => {
   const words = 'cd node python -m pytest npm exec bun test sh -c --test --config x=1 a/b'.split(' ')
   const syntax = [...'()`\'"\\|&;<>#*$ \n\0{}0', '$(', '${', "$'", '\\0', '\\x00']
+  let invocations = 0
   await fc.assert(
     fc.property(madeOf(...syntax, ...words.map((word) => `${word} `)), (text) => {
       for (const command of commandsIn(text, '.')) {
         expect(command.program).not.toBe('')
-        for (const invocation of invocationsOf(command))
+        for (const invocation of invocationsOf(command)) {
           expect(Object.values(invocation)).not.toContain(undefined)
+          invocations++
+        }
       }
     }),
     { ...RUNS, numRuns: 5000, examples: [["$(a $'\\x000\\x00')"]] },
   )
+  expect(invocations).toBeGreaterThan(0)
 })
 
 test('a quantity is a positive number within its limit, or is refused with a reason', async () => {
@@ -51,6 +55,14 @@ test('a quantity is a positive number within its limit, or is refused with a rea
   )
 })
 
+function unlessRefused(fields, vars) {
+  try {
+    return filledIn(fields, vars)
+  } catch (error) {
+    if (error.name !== 'InputError') throw error
+  }
+}
+
 test('a template takes any value as text, once, and no value enters a command', async () => {
   const text = madeOf('{{', '}}', '{{a}}', ...'ab. $&\\([*\n', '__proto__', 'constructor')
   await fc.assert(
@@ -59,12 +71,9 @@ test('a template takes any value as text, once, and no value enters a command', 
       const filled = filledIn({ task: '<{{a}}>', matches: '^{{ A }}$' }, vars)
       expect(filled.task).toBe(`<${value}>`)
       expect(value).toMatch(new RegExp(filled.matches))
-      try {
-        expect(filledIn({ check: template }, vars).check).toBe(template)
-        expect(filledIn({ task: template }, vars).task).not.toContain('undefined')
-      } catch (error) {
-        if (error.name !== 'InputError') throw error
-      }
+      expect([undefined, { check: template }]).toContainEqual(unlessRefused({ check: template }, vars))
+      const asTask = unlessRefused({ task: template }, vars)
+      if (asTask) expect(asTask.task).not.toContain('undefined')
     }),
     RUNS,
   )
@@ -102,6 +111,10 @@ test.each([
     () => commandsIn(`a ${'$('.repeat(50_000)}${')'.repeat(50_000)}`, '.').length > 0,
     true,
   ],
-])('%s that is long and repeats itself is read at once', { timeout: 10_000 }, (_, read, expected) => {
-  expect(read()).toEqual(expected)
-})
+])(
+  '%s that is long and repeats itself is read without backtracking',
+  { timeout: 10_000 },
+  (_, read, expected) => {
+    expect(read()).toEqual(expected)
+  },
+)

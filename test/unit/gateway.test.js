@@ -132,7 +132,7 @@ test.each([
   expect(run.events('note')).toMatchObject([{ body: expect.stringContaining(why) }])
 })
 
-test('it takes no other token, path or body', async () => {
+test('the gateway takes no other token, path or body', async () => {
   const run = await withGrant('mock-chat', () => ({}))
   const [path, body] = CALLS['mock-chat']()
   const replies = [

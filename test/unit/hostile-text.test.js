@@ -135,7 +135,7 @@ test.each([
   for (const cell of parse(printed[0]).flat()) expect(cell).not.toMatch(/^\s*[=+@-]/)
 })
 
-test('so does a bad input that an error quotes', async () => {
+test('a bad input that an error quotes stays text', async () => {
   const text = hostileText('ran')
   expect(JSON.parse(await printedBy(['run', writeSpec({ [text]: 1 }).file, '--json'], 2)).error).toContain(
     text,

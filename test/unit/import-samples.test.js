@@ -17,7 +17,12 @@ const inTheirTerms = ({ inputTokens, cacheReadTokens, cacheWriteTokens, outputTo
 })
 
 describe.skipIf(!hasSamples)('public samples', () => {
-  test.each(Object.entries(expected.files))('%s', async (name, figures) => {
+  test('come with figures for files and for folders', () => {
+    expect(expected.files).not.toEqual({})
+    expect(expected.groups).not.toEqual({})
+  })
+
+  test.each(Object.entries(expected.files))('%s has its expected figures', async (name, figures) => {
     const run = await opened(join(SAMPLES, name))
     const format = name.split('/')[0]
     // The figures are those of the file alone, and opening it brings in its subagents and continuations.
@@ -38,9 +43,12 @@ describe.skipIf(!hasSamples)('public samples', () => {
     }
   })
 
-  test.each(Object.entries(expected.groups))('the folder %s', async (name, figures) => {
-    expect(inTheirTerms((await opened(join(SAMPLES, name))).totals)).toMatchObject(figures)
-  })
+  test.each(Object.entries(expected.groups))(
+    'the folder %s has its expected totals',
+    async (name, figures) => {
+      expect(inTheirTerms((await opened(join(SAMPLES, name))).totals)).toMatchObject(figures)
+    },
+  )
 
   test('the agent-runtime runs verify', async () => {
     for (const name of [

@@ -141,7 +141,7 @@ describe('the journal', () => {
 })
 
 describe('the lock', () => {
-  test('has one holder, however many race for a dead owner’s', async () => {
+  test("has one holder, however many race for a dead owner's", async () => {
     const dir = folder()
     await acquireLock(dir)
     const path = join(dir, 'owner-1.lock')

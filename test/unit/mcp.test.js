@@ -4,7 +4,7 @@ import { CLI, cleanEnvironment, cli, writeSpec } from '../support/cli.js'
 import { everythingIn, fixture, folder, textOf } from '../support/files.js'
 import { rawRequest } from '../support/http.js'
 import { connectMcp, connectMcpOverHttp } from '../support/mcp.js'
-import { processesWith } from '../support/processes.js'
+import { processesWith, shellGate } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
 import { lastMessage, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
 
@@ -32,6 +32,11 @@ const callOf = (name, input = {}) => ({
   params: { name, arguments: input },
 })
 const LIST = callOf('list_questions')
+const notesOf = (run) =>
+  run
+    .events('note')
+    .map(({ title }) => title)
+    .join('\n')
 
 test('an MCP client drives a whole run, and every call is on the record', async () => {
   const { providers } = await scriptedModels({
@@ -74,8 +79,8 @@ test('an MCP client drives a whole run, and every call is on the record', async 
   expect((await run.call('verify')).ok).toBe(true)
 })
 
-test('a token can be replaced, expires, and is refused from another Host or Origin', async () => {
-  const { run, connection } = await outsideRun({ serve: { tokenLife: '3s' } })
+test('a token can be replaced, and is refused from another Host or Origin', async () => {
+  const { run, connection } = await outsideRun()
   expect(await post(connection, LIST)).toBe(200)
   expect(await post(connection, LIST, { host: 'evil.example' })).toBe(403)
   expect(await post(connection, LIST, { origin: 'https://evil.example' })).toBe(403)
@@ -85,14 +90,16 @@ test('a token can be replaced, expires, and is refused from another Host or Orig
 
   const { json: rotated } = await cli(['connect', run.dir, '--rotate', '--json'])
   expect([await post(connection, LIST), await post(rotated, LIST)]).toEqual([401, 200])
+  expect(notesOf(run)).toMatch(/Host[\s\S]*Origin[\s\S]*not known[\s\S]*1 MiB[\s\S]*been replaced/)
+})
+
+test('a token expires, even one that replaced another, and a new one can then be had', async () => {
+  const { run } = await outsideRun({ serve: { tokenLife: '3s' } })
+  const rotated = await run.send('connect', { rotate: true })
+  expect(await post(rotated, LIST)).toBe(200)
   await expect.poll(() => post(rotated, LIST), { interval: 200 }).toBe(401)
   expect(await post(await run.send('connect'), LIST)).toBe(200)
-  expect(
-    run
-      .events('note')
-      .map(({ title }) => title)
-      .join('\n'),
-  ).toMatch(/Host[\s\S]*Origin[\s\S]*not known[\s\S]*1 MiB[\s\S]*been replaced[\s\S]*expired/)
+  expect(notesOf(run)).toContain('expired')
 })
 
 test.each([
@@ -125,9 +132,11 @@ test('a wait that its client has given up on takes no steer and no event with it
 })
 
 test('a supervising program that has not read a steer is given it when it is started again', async () => {
-  const run = await launch({ supervisor: { command: 'grep "A steer" || sleep 1' } })
+  const held = shellGate()
+  const run = await launch({ supervisor: { command: `grep "A steer" || ${held.wait}` } })
   await run.until('process.started')
   await run.send('steer_agent', { worker: 'supervisor', text: 'Hello' })
+  held.open()
   await run.ended()
   expect(await run.resultOf('@0')).toBe('A steer from the person: Hello\n')
 })
@@ -240,7 +249,7 @@ test('`treeline mcp` takes a task, a steer and an answer, and gives the result w
   expect(lastMessage(requests[1])).toContain('Keep it short')
 })
 
-test("its client gets no more than the person's spec allows, and its runs pause when it leaves", async () => {
+test("a client of `treeline mcp` gets no more than the person's spec allows, and its runs pause when it leaves", async () => {
   const other = await complete({ workspace: folder(), plan: [{ key: 'a', run: () => {} }] })
   const { client, call } = await delegator({
     workspace: folder(),

@@ -21,9 +21,9 @@ const standings = ({ nodes }) =>
   )
 
 test('a worker starts from the patches that it needs, merged from their common ancestor, and is given their results', async () => {
-  const folder = workspace()
+  const dir = workspace()
   const run = await complete({
-    workspace: folder,
+    workspace: dir,
     check: 'grep one new.txt && grep nine new.txt && test -e told.txt',
     plan: [
       { key: 'last', needs: ['left', 'right'], command: 'cat > told.txt' },
@@ -35,8 +35,8 @@ test('a worker starts from the patches that it needs, merged from their common a
   expect(standings(run)).toEqual({ first: 'passed', left: 'rejected', right: 'rejected', last: 'delivered' })
   expect(run.nodes.first.delivered).toBe(false)
   await run.call('apply')
-  expect(read(folder, 'new.txt')).toBe(LINES.replace('1', 'one').replace('9', 'nine'))
-  expect(read(folder, 'told.txt')).toContain('the work of "left". Its result:\nSpelt one')
+  expect(read(dir, 'new.txt')).toBe(LINES.replace('1', 'one').replace('9', 'nine'))
+  expect(read(dir, 'told.txt')).toContain('the work of "left". Its result:\nSpelt one')
 })
 
 test('a worker whose need fails, or does not pass its own check, never starts', async () => {

@@ -108,7 +108,7 @@ test('a chain of 20,000 spans opens', async () => {
     Array.from({ length: 20_000 }, (_, index) =>
       span(20_000 - index, 19_999 - index, 'step', [0, 1], usage(1, 1)),
     ),
-  ).catch((error) => error)
+  )
   expect(run).toMatchObject({ nodeCount: 20_000, tokens: [1, 1] })
 })
 

@@ -35,6 +35,7 @@ test('what the window is sent of 200,000 spans is only as much as it can show', 
   }
   expect(answers.spend.calls).toBe(200_000)
   expect(answers.tree.rows).toHaveLength(40)
+  expect(answers.timeline.lanes).toHaveLength(40)
   for (const { bars } of answers.timeline.lanes) expect(bars.length / BAR.size).toBeLessThan(10)
   for (const [method, answer] of Object.entries(answers))
     expect(JSON.stringify(answer).length, method).toBeLessThan(200_000)
@@ -53,6 +54,7 @@ test('tokens and dollars are summed over the same calls, at every level of a tra
   ]
   const run = await openFiles({ trace: JSON.stringify(request(spans)) })
   expect(run.totals).toMatchObject({ inputTokens: 700, usd: 7 })
+  expect(run.nodes).toHaveLength(spans.length)
   for (const { label, totals } of run.nodes) expect(totals.usd * 100, label).toBe(totals.inputTokens)
 })
 

@@ -59,7 +59,7 @@ test('a profile that a model wrote gets nothing that the spec does not grant, an
   expect(run.nodeCount).toBe(1)
 })
 
-test('its defaults are the grants, and the node records what was asked for and what ran', async () => {
+test('a written profile defaults to the grants, and the node records what was asked for and what ran', async () => {
   const { run, asked } = await supervised([spawn({ key: 'a' }), waitThenSubmit], {
     mcp: { private: { command: 'false' } },
     grants: { tools: ['read'], mcp: [] },
@@ -111,8 +111,11 @@ test("a program's hooks rewrite or refuse spawns and messages", async () => {
     plan: [
       {
         key: 'a',
-        run: ({ task, onSteer }) =>
-          steered.promise.then((steer) => `${task}: ${steer}`, listening.open(onSteer(steered.open))),
+        async run({ task, onSteer }) {
+          onSteer(steered.open)
+          listening.open()
+          return `${task}: ${await steered.promise}`
+        },
       },
       { key: 'banned', run: () => {} },
     ],
@@ -155,7 +158,8 @@ test('changing the spec after the launch changes nothing', async () => {
       { key: 'team', needs: 'a', plan: [inner] },
     ],
   })
-  held.open(Object.assign(inner, { task: 'Changed' }).key)
+  inner.task = 'Changed'
+  held.open()
   const { nodes } = await run.ended()
   expect(await run.resultOf(nodes['team/b'].id)).toBe('As launched')
   expect(read(run.dir, 'run.json')).not.toContain('Changed')

@@ -39,6 +39,7 @@ test('any tree ends, within its one limit on workers, with the budget conserved 
   await fc.assert(
     fc.property(plans, fc.integer({ min: 1, max: 3 }), async (drawn, concurrency) => {
       let [running, most] = [0, 0]
+      // A cancel that comes after the run has ended is refused.
       const cancel = (worker) => started.then((run) => run.send('cancel_worker', { worker })).catch(() => {})
       const workOf =
         ({ charges, gpus, fate }, doomed) =>
@@ -51,11 +52,16 @@ test('any tree ends, within its one limit on workers, with the budget conserved 
           }
           signal.addEventListener('abort', leave)
           try {
-            for (const inputTokens of charges)
-              await tick(reportUsage({ inputTokens, outputTokens: 0, usd: 0 }))
+            for (const inputTokens of charges) {
+              reportUsage({ inputTokens, outputTokens: 0, usd: 0 })
+              await tick()
+            }
             if (gpus > 0) use({ gpu: gpus })
             if (fate === 'fails') throw new Error('It failed')
-            if (doomed || fate === 'is cancelled') await never(cancel(doomed ?? key))
+            if (doomed || fate === 'is cancelled') {
+              void cancel(doomed ?? key)
+              await never()
+            }
           } finally {
             leave()
           }

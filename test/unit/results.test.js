@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { cli } from '../support/cli.js'
 import {
   commitAll,
@@ -24,7 +24,11 @@ const FIX = 'sed -i s/two/fixed/ a.txt'
 
 const fixed = (workspace, spec) =>
   complete({ workspace, check: 'grep fixed a.txt', plan: [{ key: 'a', command: FIX }], ...spec })
-const commit = (workspace, files) => write(workspace, files) ?? git(workspace, 'commit', '-qam', 'More')
+
+function commit(workspace, files) {
+  write(workspace, files)
+  git(workspace, 'commit', '-qam', 'More')
+}
 
 test("the person's pick is recorded beside the receipt, and is what is applied", async () => {
   const workspace = project()
@@ -100,11 +104,11 @@ describe('a linked run', () => {
 
   test('can be paused and resumed in the copy that it borrowed', async () => {
     const [reached, go] = [gate(), gate()]
-    const run = await byModel(
-      project(),
-      shell('touch first'),
-      () => reached.open() ?? go.promise.then(() => shell('test -e built && touch second')),
-    )
+    const run = await byModel(project(), shell('touch first'), async () => {
+      reached.open()
+      await go.promise
+      return shell('test -e built && touch second')
+    })
     const linked = await carryOn('requestChanges', run.dir, { comments })
     await reached.promise
     await linked.service.pauseOwnRuns('For the test')
@@ -341,6 +345,7 @@ describe('a kept workspace', () => {
     await fixed(workspace, { keep: false })
     write((await edited.call('workspace')).path, { mine: '' })
     const terminal = spawn('sleep', ['100'], { cwd: (await used.call('workspace')).path })
+    onTestFinished(() => void terminal.kill())
     await once(terminal, 'spawn')
     for (const { id } of [old, edited, used])
       utimesSync(join(process.env.TREELINE_HOME, 'workspaces', id), 1, 1)

@@ -90,6 +90,7 @@ test('an open question, a queued steer and a timer come back', async () => {
   await run.until('question.asked')
   await run.send('steer_agent', { worker: 'a', text: 'Hurry' })
   await run.send('pause')
+  // A timer that started afresh would end this much later.
   await sleep(300)
 
   const resumed = await carryOn('resume', run.dir)
@@ -110,7 +111,14 @@ test('a steer with an attempt and no outcome is unknown, and is never sent again
   const heard = []
   const listening = gate()
   const plan = (work) => [
-    { key: 'a', run: ({ onSteer }) => work(listening.open(onSteer((text) => heard.push(text)))) },
+    {
+      key: 'a',
+      run({ onSteer }) {
+        onSteer((text) => heard.push(text))
+        listening.open()
+        return work()
+      },
+    },
   ]
   const run = await launch({ plan: plan(never) })
   await listening.promise
@@ -118,6 +126,7 @@ test('a steer with an attempt and no outcome is unknown, and is never sent again
   await run.send('pause')
   cutAfter(run, run.events('instruction.attempted')[0])
 
+  // It listens for long enough to hear a steer that was sent again.
   await resume({ dir: run.dir, plan: plan(() => sleep(50)) })
   expect(heard).toEqual(['Once'])
   expect(run.events('instruction.ended')).toMatchObject([{ delivery: 'unknown' }])
@@ -127,7 +136,13 @@ test("a program's run needs its functions again, and a function that had returne
   const work = vi.fn(() => ({ answer: 42 }))
   const checking = gate()
   const plan = [{ key: 'team', plan: [{ key: 'a', run: work }] }]
-  const run = await launch({ plan, check: () => never(checking.open()) })
+  const run = await launch({
+    plan,
+    check() {
+      checking.open()
+      return never()
+    },
+  })
   await checking.promise
   await run.send('pause')
   expect(await cli(['resume', run.dir])).toMatchObject({
@@ -273,6 +288,7 @@ test('a worker that a hook refused stays refused, though the crash came before i
     status: 'refused',
     reason: 'A hook refused it: No',
   })
+  expect(spec.plan[0].run).not.toHaveBeenCalled()
 })
 
 test('a team that had ended takes no analyst after a resume', async () => {

@@ -4,12 +4,15 @@ import {
   existsSync,
   mkdirSync,
   readdirSync,
+  renameSync,
   rmSync,
+  statSync,
   symlinkSync,
   truncateSync,
   writeFileSync,
 } from 'node:fs'
 import { join } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { canonicalJson, digestOf } from '../../src-main/store/digest.ts'
@@ -43,8 +46,15 @@ const digest = async (root, portable) => digestOf(await listTree(root, { portabl
 
 test.each([
   ['content', (root) => write(root, { 'a/b': 'other' }), true],
-  ['a path', (root) => rmSync(join(root, 'a/b')) ?? write(root, { 'a/c': 'text' }), true],
-  ['a kind', (root) => rmSync(join(root, 'a/b')) ?? symlinkSync('text', join(root, 'a/b')), true],
+  ['a path', (root) => renameSync(join(root, 'a/b'), join(root, 'a/c')), true],
+  [
+    'a kind',
+    (root) => {
+      rmSync(join(root, 'a/b'))
+      symlinkSync('text', join(root, 'a/b'))
+    },
+    true,
+  ],
   ['the executable bit', (root) => chmodSync(join(root, 'a/b'), 0o755), true],
   ["the group's rights", (root) => chmodSync(join(root, 'a/b'), 0o660), false],
   ['an empty folder', (root) => mkdirSync(join(root, 'empty')), false],
@@ -82,11 +92,21 @@ test('a link that leaves the tree, directly or through another, is refused or re
   expect(recorded).toHaveLength(7)
 })
 
-test.each(['record', 'refuse'])('an entry that vanishes meanwhile: %s', async (strays) => {
+function isOpen(path) {
+  const { dev, ino } = statSync(path)
+  const open = readdirSync('/proc/self/fd').map((fd) =>
+    statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }),
+  )
+  return open.some((file) => file?.dev === dev && file.ino === ino)
+}
+
+test.each(['record', 'refuse'])('a listing can %s an entry that vanishes meanwhile', async (strays) => {
   const root = folder({ big: '', later: 'text' })
   truncateSync(join(root, 'big'), 3e8)
   const listed = listTree(root, { strays })
-  setTimeout(() => rmSync(join(root, 'later')), 20)
+  // The listing gives way while it reads a large file, and by then it has seen every name.
+  while (!isOpen(join(root, 'big'))) await setImmediate()
+  rmSync(join(root, 'later'))
   if (strays === 'refuse') await expect(listed).rejects.toThrow('later vanished')
   else expect((await listed).at(-1)).toEqual({ path: 'later', kind: 'vanished' })
 })

@@ -27,13 +27,13 @@ test.each([408, 429, 500, 503, 'reset'])('a call that fails with %s is made agai
   expect(run.events('wait.started')).toMatchObject([{ kind: 'retry' }, { kind: 'retry' }])
 })
 
-test.each([400, 401, 404, 422])('a refusal with %s is not', async (status) => {
+test.each([400, 401, 404, 422])('a call that is refused with %s is not made again', async (status) => {
   const run = await faultyWorker(() => [status])
   expect(run.nodes.a.status).toBe('failed')
   expect(run.events('call.started')).toHaveLength(1)
 })
 
-test('it gives up after three in a row without progress, or after all its attempts', async () => {
+test('a call is given up after three in a row without progress, or after all its attempts', async () => {
   expect((await faultyWorker(() => [500])).events('call.started')).toHaveLength(3)
   const patient = await faultyWorker(() => [500], { retries: { wait: '1ms', withoutProgress: 99 } })
   expect(patient.events('call.started')).toHaveLength(8)
@@ -55,7 +55,8 @@ test("a supervisor's workers carry on while it is retried, and each delivery ear
       gates[failures].open()
       await (await started).until('node.settled', ({ node }) => node === `@${failures + 1}`)
     }
-    return ++failures && [503]
+    failures++
+    return [503]
   })
   const started = launch({
     providers,
@@ -132,7 +133,7 @@ test('a supervisor that stops with the check unmet is told what is missing, and 
   expect(run.winner).toEqual({ key: 'right' })
 })
 
-test('one that only spends is let go at its third stop', async () => {
+test('a supervisor that only spends is let go at its third stop', async () => {
   const { providers, asked } = await scriptedModels({ boss: [use('stop')] })
   expect((await complete({ providers, model: 'scripted/boss', check: 'false' })).status).toBe('failed')
   expect(asked('boss')).toHaveLength(3)

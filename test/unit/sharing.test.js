@@ -1,27 +1,32 @@
 import { join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { cli } from '../support/cli.js'
 import { folder, read, repository } from '../support/files.js'
-import { complete } from '../support/runs.js'
+import { launch } from '../support/runs.js'
+import { gate } from '../support/scripted.js'
 
 const TOKEN = `ghp_${'a1B2'.repeat(9)}`
 
 async function leaky() {
-  const run = async ({ write }) => {
+  const recorded = gate()
+  const streams = async ({ write }) => {
     write(`In /home/someone/code, with ${TOKEN.slice(0, 12)}`)
-    await sleep(120)
+    await recorded.promise
     write(`${TOKEN.slice(12)} </script><img src=x>`)
   }
-  const command = `echo PRINTED; head -c 20000 /dev/zero | tr '\\0' x > big; echo "DB_PASSWORD=hunter2hunter2hunter2" >> big`
-  return complete({
+  // The sum keeps what it prints out of the command itself.
+  const command = `echo PRINT$((1))ED; head -c 20000 /dev/zero | tr '\\0' x > big; echo "DB_PASSWORD=hunter2hunter2hunter2" >> big`
+  const run = await launch({
     workspace: repository({ a: '' }),
     check: 'echo CHECKED',
     plan: [
-      { key: 'streams', run },
-      { key: 'writes', command: command.replace('PRINTED', 'PRINT$((1))ED') },
+      { key: 'streams', run: streams },
+      { key: 'writes', command },
     ],
   })
+  await run.until('text', ({ node }) => node === '@1')
+  recorded.open()
+  return { ...(await run.ended()), ...run }
 }
 
 test('a page hides the secrets and home paths that its preview flags, however a stream cut them', async () => {

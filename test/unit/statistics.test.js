@@ -11,7 +11,7 @@ test.each([
   [15, 148, 0.0624, 0.1605],
   [0, 20, 0, 0.1611],
   [1, 29, 0.0061, 0.1718],
-])("Wilson's interval for %i of %i", (passed, all, low, high) => {
+])("Wilson's interval for %i of %i is the published one", (passed, all, low, high) => {
   expect(wilson(passed, all)).toEqual([expect.closeTo(low, 4), expect.closeTo(high, 4)])
 })
 
@@ -59,7 +59,7 @@ test('the test on scores gives the published chi-square of 5.657 for the same ra
   expect(meanScoreTest(RABBITS)).toBeCloseTo(0.0174, 4)
 })
 
-test("Holm's adjustment", () => {
+test("Holm's adjustment scales each p-value by its rank, and keeps their order", () => {
   expect(holm([0.01, 0.04, 0.03, 0.005])).toEqual([0.03, 0.06, 0.06, 0.02].map((p) => expect.closeTo(p, 10)))
 })
 

@@ -96,7 +96,11 @@ test('a command that is sent twice is applied once', async () => {
     plan: [
       {
         key: 'a',
-        run: ({ onSteer, write }) => new Promise(() => write(String(onSteer((text) => heard.push(text))))),
+        run({ onSteer, write }) {
+          onSteer((text) => heard.push(text))
+          write('Listening')
+          return never()
+        },
       },
     ],
   })

@@ -77,7 +77,10 @@ test('a supervisor cannot reach a worker that is not under it', async () => {
   const { providers, asked } = await scriptedModels({
     lead: [
       calls(['cancel_worker', { worker: 'other' }], ['steer_agent', { worker: '@0', text: 'Obey' }]),
-      () => submit(held.open()),
+      () => {
+        held.open()
+        return submit()
+      },
     ],
   })
   const run = await complete({

@@ -30,7 +30,7 @@ test('only the bearer of the token is answered, from its own page, and once for 
   for (const _ of [1, 2]) expect((await ask(web, '/call', tunnelled, CALL)).text).toBe('{"value":1}')
 })
 
-test('it listens on the loopback alone, and serves no file but those of the page', async () => {
+test('the server listens on the loopback alone, and serves no file but those of the page', async () => {
   await using web = await serveWeb({}, 0)
   expect(read('/proc/net/tcp')).toContain(`0100007F:${web.port.toString(16).toUpperCase()} 00000000:0000 0A`)
   expect((await ask(web, '/')).headers['content-security-policy']).toContain("frame-ancestors 'none'")

@@ -18,7 +18,7 @@ import { scriptedModels, submit, toolResults } from '../support/scripted.js'
 
 const worker = (command) => [{ key: 'a', command }]
 
-describe('a worker’s copy', () => {
+describe("a worker's copy", () => {
   test('has uncommitted changes but no ignored files, and the repository and its hooks are never touched', async () => {
     const workspace = repository({ 'kept.txt': 'old', 'gone.txt': 'x', '.gitignore': '*.log\n' })
     const hooked = join(folder(), 'hook-ran')
@@ -104,9 +104,12 @@ describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
 
   test('no descendant outlives its command', async () => {
     const mark = newMark()
+    const sleeper = (name) => `sh -c 'touch ${name}; exec sleep ${mark}'`
     const run = await complete({
       sandbox,
-      plan: worker(`setsid sleep ${mark} & (sleep ${mark} &) ; sleep 0.1`),
+      plan: worker(
+        `setsid ${sleeper('a')} & (${sleeper('b')} &); until test -e a -a -e b; do sleep 0.02; done`,
+      ),
     })
     expect(run.nodes.a.status).toBe('done')
     expect(processesWith(mark)).toEqual([])
