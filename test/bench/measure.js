@@ -63,3 +63,5 @@ export async function inFreshProcess(source, options) {
 }
 
 export const count = (value) => value.toLocaleString('en')
+
+export const indexes = (length) => Array.from({ length }, (_, index) => index)

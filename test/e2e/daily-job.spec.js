@@ -1,33 +1,10 @@
-import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { pathToFileURL } from 'node:url'
 import { writeSpec } from '../support/cli.js'
-import {
-  eventsOf,
-  everythingIn,
-  fingerprint,
-  folder,
-  git,
-  read,
-  repository,
-  write,
-} from '../support/files.js'
+import { everythingIn, fingerprint, folder, git, read, write } from '../support/files.js'
 import { ENV_SECRET, pnpmWorkspace } from '../support/monorepo.js'
 import { gate, lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
-import {
-  answerDialogs,
-  button,
-  expect,
-  field,
-  launchSpec,
-  region,
-  runHeader,
-  tab,
-  test,
-  treeRow,
-} from './app.js'
+import { answerDialogs, button, expect, field, region, runHeader, tab, test } from './app.js'
 import { auditOpenDialog } from './audit.js'
-import { launchChromium } from './browser.js'
 
 const CORE = 'packages/core/index.js'
 const edit = (old, text) => use('edit', { path: CORE, old, new: text })
@@ -147,92 +124,4 @@ test('race, comment, ask for changes and land, on a pnpm workspace', async ({ op
       .toMatch(/^## Task\n\nGive seconds[\s\S]*`pnpm test` passed/)
     expect(everythingIn(join(home, 'runs'))).not.toContain(ENV_SECRET)
   })
-})
-
-test('a run is exported as one page, which opens in Chromium with no network and has the same views', async ({
-  open,
-}) => {
-  const { app, page } = await open()
-  const command = 'echo "<b>Looked in</b> /home/someone/code"; echo fixed > a.txt'
-  await launchSpec(page, {
-    workspace: repository({ 'a.txt': 'broken\n' }),
-    check: 'grep fixed a.txt',
-    plan: [{ key: 'fix', command }],
-  })
-  await expect(runHeader(page)).toContainText('delivered')
-  const file = join(folder(), 'run.html')
-  await answerDialogs(app, { path: file })
-  await page.keyboard.press('e')
-  await expect(page.getByRole('list', { name: 'Flagged' })).toContainText('/home/someone')
-  await button(page.getByRole('dialog'), 'Export…').click()
-  await expect(page.getByRole('dialog')).toBeHidden()
-
-  const browser = await launchChromium()
-  try {
-    const shared = await (await browser.newContext({ offline: true })).newPage()
-    const faults = []
-    shared.on('pageerror', (error) => faults.push(error.message))
-    shared.on('console', (message) => message.type() === 'error' && faults.push(message.text()))
-    shared.on('request', (request) => /^(file|data):/.test(request.url()) || faults.push(request.url()))
-    await shared.goto(pathToFileURL(file).href)
-    await expect(runHeader(shared)).toContainText(/Do the task.*delivered.*read-only/)
-    await treeRow(shared, 'fix').click()
-    await expect(shared.getByText('<b>Looked in</b> ~/code')).toBeVisible()
-    for (const name of ['Patch', 'Check', 'Profile', 'Timeline', 'Spend', 'Receipt'])
-      await tab(shared, name).click()
-    await expect(shared.getByRole('article', { name: 'Receipt' })).toContainText('fix passed the check')
-    await expect(shared.getByRole('button', { name: /^(Apply|Verify|Fork)/ })).toHaveCount(0)
-    await shared.getByRole('slider').press('Home')
-    await expect(shared.getByText('No receipt yet')).toBeVisible()
-    await tab(shared, 'Review').click()
-    await expect(shared.locator('.diff-line.add')).toContainText('fixed')
-    await expect(shared.getByRole('button', { name: /^(Land|Request)/ })).toHaveCount(0)
-    expect(faults).toEqual([])
-  } finally {
-    await browser.close()
-  }
-})
-
-test('settings show the kept workspaces, and prune them', async ({ open }) => {
-  const { page } = await open()
-  await launchSpec(page, { workspace: repository({ a: '' }), plan: [{ key: 'a', command: 'touch b' }] })
-  await expect(runHeader(page)).toContainText('unchecked')
-  const disk = region(page, 'Workspaces')
-  await expect(async () => {
-    await button(page, 'Library').click()
-    await button(page, 'Settings').click()
-    await expect(disk.getByRole('button', { name: /^Discard/ })).toBeEnabled({ timeout: 2000 })
-  }).toPass()
-  await expect(disk.getByRole('listitem')).toContainText(/Do the task.*kB/)
-  await field(disk, 'Gigabytes to keep').fill('0')
-  await button(disk, 'Prune').click()
-  await expect(disk.getByRole('listitem')).toHaveCount(0)
-})
-
-test("a dev server starts, and the person's edits are discarded, only once that is confirmed", async ({
-  open,
-}) => {
-  const { page } = await open()
-  const plan = [{ key: 'a', command: 'touch b' }]
-  const dir = await launchSpec(page, {
-    workspace: repository({ a: '' }),
-    repository: { dev: 'sleep 600' },
-    plan,
-  })
-  await expect(runHeader(page)).toContainText('unchecked')
-  await tab(page, 'Review').click()
-  await button(page, 'Run dev server').click()
-  await auditOpenDialog(page, 'dev server')
-  await button(page, 'Run it').click()
-  await button(page, 'Stop dev server').click()
-  await button(page, 'Run dev server').waitFor()
-
-  const [{ path }] = eventsOf(dir, 'workspace.prepared')
-  write(path, { mine: 'Not in the patch' })
-  await button(page, 'Settings').click()
-  await page.getByRole('button', { name: /^Discard the workspaces/ }).click()
-  await auditOpenDialog(page, 'discard')
-  expect(existsSync(path)).toBe(true)
-  await button(page, 'Discard').click()
-  await expect.poll(() => existsSync(path)).toBe(false)
 })

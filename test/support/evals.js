@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { stringify } from 'yaml'
 import { eventsOf, fixture, folder, read } from './files.js'
+import { use } from './scripted.js'
 
 export const PASSES = { name: 'good', command: 'echo yes > answer; echo Done' }
 export const FAILS = { name: 'bad', command: 'echo no > answer' }
@@ -45,3 +46,5 @@ export const tallies = ({ candidates }) =>
       [passed, failed, errored, skipped].join('/'),
     ]),
   )
+
+export const writeAnswer = (text) => use('shell', { command: `echo ${text} >> answer` })

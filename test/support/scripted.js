@@ -73,3 +73,5 @@ export async function withFaults({ url, providers }, fault) {
   closeWithModels(listener[Symbol.asyncDispose])
   return { scripted: { ...providers.scripted, url: `http://127.0.0.1:${listener.port}/v1` } }
 }
+
+export const shell = (command) => use('shell', { command })

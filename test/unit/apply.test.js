@@ -1,4 +1,14 @@
-import { chmodSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs'
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { applyPatch } from '../../src-main/workspace/apply.ts'
@@ -74,4 +84,68 @@ test('a full disk changes nothing', async () => {
     'a\nz\nold\nold\n',
     expect.stringMatching(/no space.*Nothing was changed/),
   ])
+})
+
+const lines = (...changes) =>
+  `${Object.assign(
+    Array.from({ length: 20 }, (_, index) => `line ${index}`),
+    ...changes,
+  ).join('\n')}\n`
+
+test('applying reproduces every kind of change, byte for byte', async () => {
+  const workspace = repository({
+    '.gitattributes': '* text=auto\n',
+    'crlf.txt': 'a\r\n',
+    'gone.txt': 'x',
+    'run.sh': 'x',
+    'latin.txt': Buffer.from([0xe9, 10]),
+  })
+  const change = String.raw`printf 'b\r\n' >> crlf.txt; rm gone.txt; chmod +x run.sh; printf '\350\n' >> latin.txt; printf '\0\1' > 'bin ary é'; ln -s run.sh link`
+  const run = await complete({ workspace, plan: [{ key: 'a', command: change }] })
+  expect(await run.call('apply')).toMatchObject({
+    status: 'applied',
+    files: expect.arrayContaining(['bin ary é']),
+  })
+  expect(read(workspace, 'crlf.txt')).toBe('a\r\nb\r\n')
+  expect([...readFileSync(join(workspace, 'latin.txt'))]).toEqual([0xe9, 10, 0xe8, 10])
+  expect(read(workspace, 'bin ary é')).toBe('\0\x01')
+  expect(readlinkSync(join(workspace, 'link'))).toBe('run.sh')
+  expect(statSync(join(workspace, 'run.sh')).mode & 0o100).toBe(0o100)
+  expect(existsSync(join(workspace, 'gone.txt'))).toBe(false)
+  expect((await run.call('apply')).status).toBe('already-applied')
+})
+
+test("applying keeps the user's later edits, and changes nothing at all if one conflicts", async () => {
+  const workspace = repository({ 'a.txt': lines(), 'b.txt': 'b\n' })
+  const run = await complete({
+    workspace,
+    plan: [{ key: 'a', command: "sed -i 's/^line 2$/worker/' a.txt; echo B > b.txt; echo c > c.txt" }],
+  })
+  write(workspace, { 'a.txt': lines({ 2: 'mine' }), 'c.txt': 'mine' })
+  const before = fingerprint(workspace)
+  expect(await run.call('apply')).toMatchObject({ status: 'conflict', files: ['a.txt', 'c.txt'] })
+  expect(fingerprint(workspace)).toEqual(before)
+
+  write(workspace, { 'a.txt': lines({ 18: 'mine' }) })
+  rmSync(join(workspace, 'c.txt'))
+  expect((await run.call('apply')).status).toBe('applied')
+  expect(read(workspace, 'a.txt')).toBe(lines({ 2: 'worker', 18: 'mine' }))
+})
+
+test('applying changes the place that the worker changed, in a file that repeats itself', async () => {
+  const block = (middle) => `a\nb\nc\n${middle}\nd\ne\nf\n`
+  const workspace = folder({ 'a.txt': `top\n${block('right')}${block('wrong')}end\n` })
+  const run = await complete({ workspace, plan: [{ key: 'a', command: 'sed -i s/wrong/right/ a.txt' }] })
+  expect((await run.call('apply')).status).toBe('applied')
+  expect((await run.call('apply')).status).toBe('already-applied')
+  expect(read(workspace, 'a.txt')).toBe(`top\n${block('right')}${block('right')}end\n`)
+})
+
+test('applying refuses a patch that has changed since it was recorded', async () => {
+  const workspace = folder({ 'a.txt': 'old\n' })
+  const run = await complete({ workspace, plan: [{ key: 'a', command: 'echo new > a.txt' }] })
+  const { patch } = await run.call('node', { node: '@1' })
+  writeFileSync(join(run.dir, 'blobs', patch.blob), (await run.patchOf()).replace('+new', '+bad'))
+  await expect(run.call('apply')).rejects.toThrow('has changed since it was recorded')
+  expect(read(workspace, 'a.txt')).toBe('old\n')
 })

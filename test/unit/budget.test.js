@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { expectConserved } from '../support/ledger.js'
 import { complete, launch } from '../support/runs.js'
 import { gate, scriptedModels, submit, use } from '../support/scripted.js'
 
@@ -102,4 +103,35 @@ test('the deadline cancels what is live, even a function that ignores its signal
     nodes: { a: { status: 'cancelled' }, b: { status: 'cancelled' } },
   })
   expect((await run.call('verify')).ok).toBe(true)
+})
+
+test('a named resource is reserved, charged, refunded, and never overdrawn', async () => {
+  const run = await complete({
+    concurrency: 1,
+    budget: { resources: { searches: 10 } },
+    plan: [
+      { key: 'command', command: 'true', budget: { resources: { searches: 3 } } },
+      { key: 'frugal', budget: { resources: { searches: 5 } }, run: ({ use }) => use({ searches: 1 }) },
+      { key: 'capped', budget: { resources: { searches: 2 } }, run: ({ use }) => use({ searches: 3 }) },
+      { key: 'drawing', run: ({ use }) => use({ searches: 6 }) },
+      { key: 'late', budget: { resources: { searches: 1 } }, run: () => {} },
+    ],
+  })
+  expect(Object.values(run.nodes).map(({ status }) => status)).toEqual([
+    'done',
+    'done',
+    'done',
+    'failed',
+    'done',
+    'refused',
+  ])
+  expect(run.nodes.capped.reason).toBe('Out of budget: it needs 3 searches, with at most 2 searches left')
+  expect((await run.call('receipt')).budget).toMatchObject({
+    total: { '#searches': 10 },
+    spent: { '#searches': 10 },
+  })
+  expectConserved(run.events())
+  await expect(
+    complete({ plan: [{ key: 'a', command: 'true', budget: { resources: { gpu: 1 } } }] }),
+  ).rejects.toThrow('"gpu" is not in')
 })

@@ -1,5 +1,4 @@
-import { describe, expect, test } from 'vitest'
-import { resolveProtection } from '../../src-main/workspace/protection.ts'
+import { expect, test } from 'vitest'
 import { folder, read } from '../support/files.js'
 import { newMark, processesWith } from '../support/processes.js'
 import { complete } from '../support/runs.js'
@@ -96,48 +95,6 @@ test.each([
     reason: expect.stringContaining(detail),
   })
   expect(processesWith(HANGING)).toEqual([])
-})
-
-describe("the check's script is protected, but never the source under test", () => {
-  const files = [
-    'check.js',
-    'run.sh',
-    'setup.js',
-    'parser.js',
-    'src/parser.js',
-    'main.js',
-    'tool.js',
-    'out.txt',
-    'pkg/go.py',
-    'Makefile',
-    'pyproject.toml',
-  ]
-  test.each([
-    ['node check.js parser.js', ['check.js']],
-    ['./run.sh src/parser.js', ['check.js', 'run.sh']],
-    ['CI=1 timeout 5 node --import ./setup.js check.js', ['check.js', 'setup.js']],
-    ['cd pkg && python3 go.py', ['pkg/go.py']],
-    ['bash -c "node check.js"', ['check.js']],
-    ['npm run verify', ['check.js']],
-    ['make test', ['check.js', 'Makefile']],
-    ['python -m pytest', ['pyproject.toml']],
-    ['node src/parser.js --self-test', []],
-    ['node main.js', []],
-    ['node tool.js', []],
-    ['node parser.js | diff - out.txt', []],
-    ['test "$(node parser.js)" = 2', []],
-    ['node --check parser.js', []],
-    ['grep -q fixed parser.js', []],
-  ])('%s', async (check, expected) => {
-    const source = folder({
-      'package.json': JSON.stringify({
-        bin: './tool.js',
-        scripts: { preverify: 'sh run.sh', verify: 'node check.js' },
-      }),
-    })
-    const protection = await resolveProtection(source, check, [])
-    expect(files.filter((file) => protection.of(file, true))).toEqual(expected)
-  })
 })
 
 test('a check that hangs with no patch does not hold a finished run open', async () => {

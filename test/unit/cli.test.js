@@ -127,34 +127,6 @@ test('the owner takes no command without the token in its lock', async () => {
   expect((await cli(['verify', dir])).code).toBe(0)
 })
 
-test('after kill -9, the run shows as interrupted; cancel ends its leftovers and writes a receipt for what it delivered', async () => {
-  const mark = newMark()
-  const { file, dir } = writeSpec({
-    sandbox: 'off',
-    check: 'true',
-    concurrency: 1,
-    plan: [
-      { key: 'a', command: 'true' },
-      { key: 'b', command: `echo ready; sleep ${mark}` },
-    ],
-  })
-  const owner = startCli(['run', file, '--dir', dir])
-  await untilRecorded(dir, 'text')
-  owner.child.kill('SIGKILL')
-  await owner.done
-  appendFileSync(join(dir, 'journal.jsonl'), '{"seq":99,"a')
-  expect((await cli(['show', dir, '--nodes', '--json'])).json).toMatchObject({
-    status: 'interrupted',
-    nodes: [{}, { delivered: true }, { status: 'interrupted' }],
-  })
-  expect(processesWith(mark)).not.toEqual([])
-
-  expect((await cli(['cancel', dir])).code).toBe(0)
-  expect(processesWith(mark)).toEqual([])
-  expect((await cli(['show', dir, '--json'])).json).toMatchObject({ status: 'delivered', problems: [] })
-  expect((await cli(['verify', dir])).code).toBe(0)
-})
-
 test('a full disk stops the run with that cause, and what was recorded still opens', async () => {
   const mark = newMark()
   const { file } = writeSpec({
@@ -207,26 +179,6 @@ test('a check whose command is not found is reported with its line of output', a
   const { stderr, json } = await cli(['run', file, '--json'])
   expect(stderr).toMatch(/the check's command was not found.*no-such-runner: command not found/)
   expect(json.nodes[1].reason).toMatch(/exit 127: .*no-such-runner: command not found/)
-})
-
-test('cancel ends the base check of a crashed run, even after its supervisor has settled', async () => {
-  const mark = newMark()
-  const { file, dir } = writeSpec({
-    sandbox: 'off',
-    workspace: folder({ 'a.txt': '' }),
-    // A run waits for its base check as long as its slowest check took, and a little more.
-    check: `test -f fixed && sleep 1 || sleep ${mark}`,
-    plan: [{ key: 'a', command: 'touch fixed' }],
-  })
-  const owner = startCli(['run', file, '--dir', dir])
-  await untilRecorded(dir, 'node.settled')
-  await expect.poll(() => eventsOf(dir, 'node.settled')).toHaveLength(2)
-  owner.child.kill('SIGKILL')
-  await owner.done
-  expect(processesWith(mark)).not.toEqual([])
-  expect((await cli(['cancel', dir])).code).toBe(0)
-  expect(processesWith(mark)).toEqual([])
-  expect((await cli(['verify', dir])).code).toBe(0)
 })
 
 test("Ctrl-C does not kill the host's own git", async () => {

@@ -80,17 +80,3 @@ test.each([
   write(root, { 'node_modules/dep/index.js': '' })
   expect(await listWorkspace(join(root, 'inner'))).toMatchObject({ dependencies })
 })
-
-test('ignore rules from above the workspace, from the repository and from the user keep files out of a patch', async () => {
-  const mono = repository({
-    '.gitignore': 'dist/\n*.log\n/top.txt\npackages/*/gen/\n**/a/deep.txt\n',
-    'packages/.gitignore': '/a/near.txt\n!wanted.log\n',
-    'packages/a/.gitignore': '!own.log\n',
-  })
-  write(mono, { '.git/info/exclude': 'private.txt\n' })
-  write(process.env.HOME, { '.gitconfig': '[core]\nexcludesFile = ~/ignores\n', ignores: '*.swp\n' })
-  const command =
-    'mkdir dist gen; touch dist/o.js gen/g d.log top.txt deep.txt near.txt wanted.log own.log private.txt a.swp'
-  const run = await complete({ workspace: join(mono, 'packages/a'), plan: [{ key: 'a', command }] })
-  expect(filesInPatch(await run.patchOf())).toEqual(['own.log', 'top.txt', 'wanted.log'])
-})

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest'
-import { withSetting } from '../../src-renderer/launch/more.ts'
 import { indentJson } from '../../src-renderer/ui/indent-json.ts'
-import { formatBytes, formatCount, formatTokens } from '../../src-shared/format.ts'
-import { UNKNOWN_USAGE } from '../../src-shared/run/usage.ts'
+import { formatBytes, formatCost, formatCount, formatTokens } from '../../src-shared/format.ts'
+import { NO_USAGE, UNKNOWN_USAGE } from '../../src-shared/run/usage.ts'
 
 test('a figure that rounds up to a thousand takes the next unit, unless it is a floor', () => {
   expect([0, 999, 1000, 999_949, 999_960, 2e12].map((count) => formatCount(count))).toEqual([
@@ -23,6 +22,13 @@ test('JSON is shown with its numbers as they were written', () => {
   )
 })
 
-test('the form can fill in a setting under a key that was left empty', () => {
-  expect(withSetting('stop:', 'stop.noProgress.for', '5m')).toBe('stop:\n  noProgress:\n    for: 5m\n')
+test('a figure shows its provenance, and a floor is never rounded up', () => {
+  const usage = { ...NO_USAGE, inputTokens: 1990, nanoUsd: 428e6 }
+  expect(['metered', 'estimated', 'unknown'].map((usdFrom) => formatCost({ ...usage, usdFrom }))).toEqual([
+    '$0.43',
+    '≈ $0.43',
+    '≥ $0.42',
+  ])
+  expect(formatTokens({ ...usage, tokensFrom: 'unknown' })).toBe('≥ 1.9k')
+  expect(formatCost({ ...NO_USAGE, usdFrom: 'unknown' })).toBe('unknown')
 })

@@ -81,3 +81,43 @@ test('lines are those of the whole text, without the ones past the limit, wherev
     RUNS,
   )
 })
+
+test('the stream finds every item and its bytes, whatever the layout and wherever chunks end', async () => {
+  const value = fc.jsonValue({
+    maxDepth: 3,
+    stringUnit: fc.constantFrom('"', '\\', '[', '}', 'é', '\n', 'spans', ':'),
+  })
+  const document = fc.record({
+    before: value,
+    spans: fc.array(fc.record({ value, spans: fc.array(value, { maxLength: 1 }) }), { maxLength: 4 }),
+    after: fc.string(),
+  })
+  await fc.assert(
+    fc.property(
+      fc.array(document, { minLength: 1, maxLength: 3 }),
+      fc.constantFrom(0, 2),
+      fc.integer({ min: 1, max: 40 }),
+      (documents, indent, step) => {
+        fc.pre(!documents.some(({ before }) => /"spans":\[/.test(JSON.stringify(before))))
+        const bytes = Buffer.from(documents.map((one) => JSON.stringify(one, null, indent)).join('\n'))
+        const [items, records] = [[], []]
+        const stream = new JsonStream(
+          {
+            item(item, { offset, length }) {
+              expect(JSON.parse(bytes.toString('utf8', offset, offset + length))).toEqual(item)
+              items.push(item)
+            },
+            record: (record) => records.push({ ...record, spans: items.slice(...record.spans) }),
+            problem: (message) => expect.fail(message),
+          },
+          indent === 0,
+          'spans',
+        )
+        for (let from = 0; from < bytes.length; from += step) stream.push(bytes.subarray(from, from + step))
+        expect(stream.finish()).toBeUndefined()
+        expect(JSON.stringify(records)).toBe(JSON.stringify(documents))
+      },
+    ),
+    { seed: 4, numRuns: 300 },
+  )
+})

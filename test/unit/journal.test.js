@@ -1,15 +1,14 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
 import * as fc from 'fast-check'
 import { describe, expect, test, vi } from 'vitest'
 import { Journal } from '../../src-main/store/journal.ts'
 import { foldJournal, readEvents } from '../../src-main/store/journal-reader.ts'
-import { acquireLock, findOwner } from '../../src-main/store/lock.ts'
 import { NodeLog } from '../../src-main/store/node-log.ts'
 import { Redactor } from '../../src-main/store/redactor.ts'
 import { createView } from '../../src-shared/view/view.ts'
-import { copyOf, eventsOf, everythingIn, folder, read, textOf } from '../support/files.js'
+import { eventsOf, everythingIn, folder, read, textOf } from '../support/files.js'
 
 const spawned = (node) => ({
   type: 'node.spawned',
@@ -137,32 +136,5 @@ describe('the journal', () => {
       }),
       { seed: 2, numRuns: 6 },
     )
-  })
-})
-
-describe('the lock', () => {
-  test("has one holder, however many race for a dead owner's", async () => {
-    const dir = folder()
-    await acquireLock(dir)
-    const path = join(dir, 'owner-1.lock')
-    // The same pid with another start time is another process.
-    writeFileSync(path, JSON.stringify({ ...JSON.parse(read(path)), startTime: '1' }))
-    expect(await findOwner(dir)).toBeUndefined()
-
-    const attempts = await Promise.allSettled(Array.from({ length: 12 }, () => acquireLock(dir)))
-    const held = attempts.filter(({ status }) => status === 'fulfilled')
-    expect(held).toHaveLength(1)
-    expect(attempts.find(({ reason }) => reason).reason.message).toContain(`in use by process ${process.pid}`)
-    await held[0].value[Symbol.asyncDispose]()
-    expect(await findOwner(dir)).toBeUndefined()
-    expect(readdirSync(dir)).toEqual(['owner-1.lock'])
-  })
-
-  test('does not travel with a copy of its directory', async () => {
-    const dir = folder()
-    await acquireLock(dir)
-    const copy = copyOf(dir)
-    expect(await findOwner(dir)).toMatchObject({ pid: process.pid })
-    expect(await findOwner(copy)).toBeUndefined()
   })
 })

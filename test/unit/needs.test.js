@@ -1,15 +1,7 @@
 import { expect, test } from 'vitest'
-import { folder, read } from '../support/files.js'
+import { folder, read, write } from '../support/files.js'
 import { complete, launch } from '../support/runs.js'
-import {
-  calls,
-  lastMessage,
-  scriptedModels,
-  spawn,
-  submit,
-  use,
-  waitThenSubmit,
-} from '../support/scripted.js'
+import { calls, lastMessage, scriptedModels, spawn, submit, waitThenSubmit } from '../support/scripted.js'
 
 const LINES = '1\n2\n3\n4\n5\n6\n7\n8\n9\n'
 const workspace = () => folder({ 'list.txt': LINES })
@@ -212,17 +204,26 @@ test('`finalize: all` lists each distinct delivered result, the best first', asy
   expect((await run.call('verify')).ok).toBe(true)
 })
 
-test('a model is given the files that its profile names, and runs between its hooks', async () => {
-  const { providers, asked } = await scriptedModels({
-    m: [use('shell', { command: 'cp before middle' }), submit()],
+test('a polled wait takes no slot and no budget, and ends when its command succeeds', async () => {
+  const outside = folder()
+  const run = await launch({
+    concurrency: 1,
+    plan: [
+      { key: 'ready', wait: { until: `cat ${outside}/flag`, every: '20ms' } },
+      { key: 'other', run: () => {} },
+      { key: 'after', needs: 'ready', run: ({ needs }) => needs.ready },
+      { key: 'hopeless', wait: { until: 'false' }, budget: { time: '300ms' } },
+      { key: 'mistyped', wait: { until: 'no-such-program' } },
+    ],
   })
-  const hooks = { before: 'touch before', after: 'mv middle after' }
-  const run = await complete({
-    providers,
-    workspace: workspace(),
-    check: 'test -e after',
-    plan: [{ key: 'a', model: 'scripted/m', files: 'list.txt', hooks }],
-  })
-  expect(run.status).toBe('delivered')
-  expect(asked('m')[0].messages[1].content).toContain(`The file list.txt:\n${LINES}`)
+  await run.until('wait.started', ({ node }) => node === '@1')
+  await run.until('node.settled', ({ node }) => node === '@2')
+  write(outside, { flag: 'Go' })
+  const { nodes } = await run.ended()
+  expect(await run.resultOf(nodes.after.id)).toBe('Go')
+  expect([nodes.hopeless.reason, nodes.mistyped.reason]).toEqual([
+    'Out of time after 300ms',
+    expect.stringContaining('cannot be run'),
+  ])
+  expect(run.events('budget.reserved')).toEqual([])
 })

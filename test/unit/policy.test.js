@@ -182,3 +182,18 @@ test('a hook that never answers does not keep a run from ending', async () => {
     expect.stringContaining('refused'),
   ])
 })
+
+test('a model is given the files that its profile names, and runs between its hooks', async () => {
+  const { providers, asked } = await scriptedModels({
+    m: [use('shell', { command: 'cp before middle' }), submit()],
+  })
+  const hooks = { before: 'touch before', after: 'mv middle after' }
+  const run = await complete({
+    providers,
+    workspace: folder({ 'list.txt': '1\n2\n' }),
+    check: 'test -e after',
+    plan: [{ key: 'a', model: 'scripted/m', files: 'list.txt', hooks }],
+  })
+  expect(run.status).toBe('delivered')
+  expect(asked('m')[0].messages[1].content).toContain('The file list.txt:\n1\n2\n')
+})

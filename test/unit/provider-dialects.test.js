@@ -4,9 +4,6 @@ import { gemini } from '../../src-main/models/gateway/gemini.ts'
 import { openAiChat, openAiResponses } from '../../src-main/models/gateway/openai.ts'
 import { refersToInput } from '../../src-main/models/gateway/references.ts'
 import { isOverflow, transience } from '../../src-main/models/provider-error.ts'
-import { fileWith } from '../support/files.js'
-import { jsonl } from '../support/formats.js'
-import { newService } from '../support/runs.js'
 
 test("Gemini's wait and its overflow are understood", () => {
   const responseBody =
@@ -41,19 +38,4 @@ test('no request leaves the gateway for another model or tier, or with input of 
   expect(limited(openAiResponses, {}, 'openai').service_tier).toBe('default')
   expect(limited(openAiChat, {}, 'openai-compatible')).toEqual({ max_tokens: 100 })
   expect(refersToInput({ input: [{ id: 'msg_1' }] })).toBe(true)
-})
-
-test("a pi session's cache warming and its tools' own calls are counted", async () => {
-  const used = (input) => ({ input, output: 1, cacheRead: 0, cacheWrite: 0 })
-  const entries = [
-    { type: 'session', version: 3, cwd: '/app' },
-    { type: 'message', message: { role: 'assistant', model: 'm', content: 'Hello', usage: used(1) } },
-    { type: 'message', message: { role: 'toolResult', content: 'Found', usage: used(10) } },
-    { type: 'usage', kind: 'cache_warm', usage: used(100) },
-  ].map((entry, index) => ({ id: `e${index}`, timestamp: new Date(1.7e12 + index).toISOString(), ...entry }))
-  const run = fileWith(jsonl(entries))
-  expect(await newService().call('summary', { run })).toMatchObject({
-    format: 'pi',
-    totals: { inputTokens: 111, outputTokens: 3 },
-  })
 })

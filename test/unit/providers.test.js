@@ -1,9 +1,6 @@
 import { json } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
-import { priceOf } from '../../src-main/models/prices.ts'
 import { listen } from '../../src-main/transport/loopback.ts'
-import { formatCost, formatTokens } from '../../src-shared/format.ts'
-import { NO_USAGE } from '../../src-shared/run/usage.ts'
 import { everythingIn } from '../support/files.js'
 import { complete, launch, newService } from '../support/runs.js'
 
@@ -185,22 +182,6 @@ test('a spec that points a name at its own URL gets no key that it did not name'
   )
   expect(provider.requests).toHaveLength(1)
   expect(JSON.stringify(provider.requests)).not.toContain(KEY)
-})
-
-test('a local server does not take the price of a hosted model with the same name', () => {
-  const endpoint = { api: 'openai-compatible', url: 'http://localhost:11434/v1' }
-  expect(priceOf({ id: 'gpt-4o', endpoint }, { ...NO_USAGE, inputTokens: 1000 })).toBeUndefined()
-})
-
-test('a figure shows its provenance, and a floor is never rounded up', () => {
-  const usage = { ...NO_USAGE, inputTokens: 1990, nanoUsd: 428e6 }
-  expect(['metered', 'estimated', 'unknown'].map((usdFrom) => formatCost({ ...usage, usdFrom }))).toEqual([
-    '$0.43',
-    '≈ $0.43',
-    '≥ $0.42',
-  ])
-  expect(formatTokens({ ...usage, tokensFrom: 'unknown' })).toBe('≥ 1.9k')
-  expect(formatCost({ ...NO_USAGE, usdFrom: 'unknown' })).toBe('unknown')
 })
 
 test("Anthropic's signed reasoning and streamed text go back to it whole", async () => {

@@ -151,3 +151,19 @@ test('a key that looks like an id, or like the supervisor, means the worker with
   await run.until('node.started', ({ node }) => node === '@4')
   for (const key of keys) expect(await run.send('cancel_worker', { worker: key })).toMatchObject({ key })
 })
+
+test('a command that cannot be carried out is answered too', async () => {
+  const run = await launch({
+    plan: [
+      { key: 'quick', run: () => 1 },
+      { key: 'deaf', run: () => new Promise(() => {}) },
+    ],
+  })
+  await run.until('node.settled')
+  expect(await run.send('cancel_worker', { worker: 'quick' })).toMatchObject({ status: 'done' })
+  await expect(run.send('cancel_worker', { worker: 'nobody' })).rejects.toThrow('nobody')
+  const twice = [1, 2].map(() => run.send('cancel_worker', { worker: 'deaf' }))
+  expect(await Promise.all(twice)).toMatchObject([{ status: 'cancelled' }, { status: 'cancelled' }])
+  await run.ended()
+  await expect(run.send('cancel_worker', { worker: 'deaf' })).rejects.toThrow('ended')
+})

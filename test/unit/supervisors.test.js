@@ -2,12 +2,14 @@ import { expect, test } from 'vitest'
 import { supervise } from '../../src-main/index.ts'
 import { verifyRun } from '../../src-main/library/verify.ts'
 import { folder } from '../support/files.js'
+import { opened, told } from '../support/imports.js'
 import { complete, launch } from '../support/runs.js'
 import {
   gate,
   lastMessage,
   never,
   scriptedModels,
+  spawn,
   submit,
   submitLastMessage,
   toolNames,
@@ -29,7 +31,7 @@ async function supervised(scripts, spec) {
 }
 
 test("a model writes its worker's profile and task, and its own turns are charged", async () => {
-  const spawn = use('spawn_worker', {
+  const hire = spawn({
     key: 'a',
     task: 'Write b.txt',
     instructions: 'Be brief.',
@@ -37,7 +39,7 @@ test("a model writes its worker's profile and task, and its own turns are charge
   })
   const { run, asked } = await supervised(
     {
-      boss: [spawn, wait, use('observe_agent', { worker: 'a' }), submit('All done')],
+      boss: [hire, wait, use('observe_agent', { worker: 'a' }), submit('All done')],
       worker: [use('edit', { path: 'b.txt', new: 'b' }), submit('Wrote it')],
     },
     { workspace: folder({ 'a.txt': 'a' }), check: 'cat b.txt' },
@@ -248,4 +250,34 @@ test('with no check, a worker that finished wins though the deadline cuts off an
     ],
   })
   expect(run).toMatchObject({ status: 'unchecked', winner: { key: 'quick' } })
+})
+
+test('a supervisor that failed, and workers that failed or were cancelled, keep their transcripts', async () => {
+  const { providers } = await scriptedModels({
+    boss: [
+      { say: 'Trying one', ...spawn({ key: 'broken', command: 'echo Half way; exit 3' }) },
+      use('await_event'),
+    ],
+  })
+  const failed = await complete({
+    providers,
+    supervisor: { model: 'scripted/boss' },
+    grants: { commands: true },
+    budget: { iterations: 2 },
+  })
+  const cancelled = await launch({ plan: [{ key: 'slow', command: 'echo Under way; sleep 600' }] })
+  await cancelled.until('text')
+  await cancelled.send('cancel_worker', { worker: 'slow' })
+  await cancelled.ended()
+
+  for (const [{ dir }, key, status, text] of [
+    [failed, 'supervisor', 'failed', 'Trying one'],
+    [failed, 'broken', 'failed', 'Half way'],
+    [cancelled, 'slow', 'cancelled', 'Under way'],
+  ]) {
+    const run = await opened(dir)
+    const found = run.nodes.find((one) => one.key === key)
+    expect(found.status, key).toBe(status)
+    expect(told(await run.transcript(found.label))).toContainEqual(expect.stringMatching(`: ${text}$`))
+  }
 })

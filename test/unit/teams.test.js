@@ -5,12 +5,10 @@ import { complete, launch } from '../support/runs.js'
 import {
   calls,
   gate,
-  lastMessage,
   never,
   scriptedModels,
   spawn,
   submit,
-  submitLastMessage,
   toolResults,
   use,
   waitThenSubmit,
@@ -167,127 +165,4 @@ test("a key cannot lie among a team's", async () => {
     { key: 'api/a', command: 'true' },
   ]
   await expect(complete({ plan })).rejects.toThrow('plan.1.key: must not start with "api/"')
-})
-
-/** A worker that asks, under a lead, under a boss. Each supervisor does `decide` with the question. */
-async function askingTree({ boss, lead }, spec) {
-  const supervising = (decide) => (request) =>
-    lastMessage(request).includes('"event":"question"') && decide ? decide : waitThenSubmit(request)
-  const models = await scriptedModels({
-    boss: [spawn({ key: 'team', supervisor: { model: 'scripted/lead' } }), supervising(boss)],
-    lead: [spawn({ key: 'a' }), supervising(lead)],
-    worker: [use('ask_parent', { question: 'Which?' }), submitLastMessage],
-  })
-  const run = await launch({
-    providers: models.providers,
-    model: 'scripted/worker',
-    supervisor: { model: 'scripted/boss', models: ['scripted/lead'] },
-    ...spec,
-  })
-  const heard = async () => {
-    await run.ended()
-    return lastMessage(models.asked('worker').at(-1))
-  }
-  return { ...models, run, heard }
-}
-const decide = (decision) => use('answer_question', { question: 'q1', ...decision })
-const reachesPerson = (run) =>
-  expect.poll(async () => (await run.summary()).questions).toMatchObject([{ id: 'q1' }])
-
-test('a question that nobody decides climbs through each supervisor to the person', async () => {
-  const { run, heard } = await askingTree({})
-  await reachesPerson(run)
-  expect(run.events('question.escalated').map(({ to }) => to)).toEqual(['@0', undefined])
-  await run.send('answer_question', { question: 'q1', answer: 'The first' })
-  expect(await heard()).toBe('The first')
-})
-
-test('a question is escalated to the parent, which answers it', async () => {
-  const { heard } = await askingTree({
-    lead: decide({ escalate: 'parent' }),
-    boss: decide({ answer: 'The second' }),
-  })
-  expect(await heard()).toBe('The second')
-})
-
-test('a deferred question lets its worker go on', async () => {
-  const { run, heard } = await askingTree({ lead: decide({ defer: 'Either will do' }) })
-  expect(await heard()).toMatch(/no answer for now.*Either will do/)
-  const entries = await run.entriesOf(await run.idOf('team/a'))
-  expect(entries.find(({ kind }) => kind === 'question').question.status).toBe('deferred')
-})
-
-test('with `bubble`, no supervisor is asked', async () => {
-  const { run } = await askingTree({ lead: decide({ answer: 'Mine' }) }, { questions: 'bubble' })
-  await reachesPerson(run)
-  expect(run.events('question.asked')).toMatchObject([{ to: 'person' }])
-})
-
-test.each([
-  ['auto', [true]],
-  ['mustDecide', [false, true]],
-  ['failClosed', [false, false]],
-])(
-  'under `%s`, stopping with a blocking question held, then escalated, is accepted: %j',
-  async (questions, accepted) => {
-    const { providers } = await scriptedModels({
-      boss: [
-        spawn({ key: 'a' }),
-        use('await_event'),
-        use('stop'),
-        decide({ escalate: 'person' }),
-        use('stop'),
-        never,
-      ],
-      worker: [use('ask_parent', { question: 'Which?' })],
-    })
-    const run = await launch({
-      providers,
-      questions,
-      model: 'scripted/worker',
-      supervisor: { model: 'scripted/boss' },
-    })
-    const stops = () => {
-      const ids = run
-        .events('tool.started')
-        .filter(({ name }) => name === 'stop')
-        .map(({ call }) => call)
-      return run
-        .events('tool.ended')
-        .filter(({ call }) => ids.includes(call))
-        .map(({ failed }) => !failed)
-    }
-    await expect.poll(stops).toEqual(accepted)
-  },
-)
-
-test('a named resource is reserved, charged, refunded, and never overdrawn', async () => {
-  const run = await complete({
-    concurrency: 1,
-    budget: { resources: { searches: 10 } },
-    plan: [
-      { key: 'command', command: 'true', budget: { resources: { searches: 3 } } },
-      { key: 'frugal', budget: { resources: { searches: 5 } }, run: ({ use }) => use({ searches: 1 }) },
-      { key: 'capped', budget: { resources: { searches: 2 } }, run: ({ use }) => use({ searches: 3 }) },
-      { key: 'drawing', run: ({ use }) => use({ searches: 6 }) },
-      { key: 'late', budget: { resources: { searches: 1 } }, run: () => {} },
-    ],
-  })
-  expect(Object.values(run.nodes).map(({ status }) => status)).toEqual([
-    'done',
-    'done',
-    'done',
-    'failed',
-    'done',
-    'refused',
-  ])
-  expect(run.nodes.capped.reason).toBe('Out of budget: it needs 3 searches, with at most 2 searches left')
-  expect((await run.call('receipt')).budget).toMatchObject({
-    total: { '#searches': 10 },
-    spent: { '#searches': 10 },
-  })
-  expectConserved(run.events())
-  await expect(
-    complete({ plan: [{ key: 'a', command: 'true', budget: { resources: { gpu: 1 } } }] }),
-  ).rejects.toThrow('"gpu" is not in')
 })

@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import {
   commitAll,
+  filesInPatch,
   fingerprint,
   folder,
   git,
@@ -167,68 +168,29 @@ test('file tools stay inside the copy, and edit a CRLF file without changing its
   expect(readdirSync(outside)).toEqual(['secret'])
 })
 
-describe('apply', () => {
-  const lines = (...changes) =>
-    `${Object.assign(
-      Array.from({ length: 20 }, (_, index) => `line ${index}`),
-      ...changes,
-    ).join('\n')}\n`
-
-  test('reproduces every kind of change, byte for byte', async () => {
-    const workspace = repository({
-      '.gitattributes': '* text=auto\n',
-      'crlf.txt': 'a\r\n',
-      'gone.txt': 'x',
-      'run.sh': 'x',
-      'latin.txt': Buffer.from([0xe9, 10]),
-    })
-    const change = String.raw`printf 'b\r\n' >> crlf.txt; rm gone.txt; chmod +x run.sh; printf '\350\n' >> latin.txt; printf '\0\1' > 'bin ary é'; ln -s run.sh link`
-    const run = await complete({ workspace, plan: worker(change) })
-    expect(await run.call('apply')).toMatchObject({
-      status: 'applied',
-      files: expect.arrayContaining(['bin ary é']),
-    })
-    expect(read(workspace, 'crlf.txt')).toBe('a\r\nb\r\n')
-    expect([...readFileSync(join(workspace, 'latin.txt'))]).toEqual([0xe9, 10, 0xe8, 10])
-    expect(read(workspace, 'bin ary é')).toBe('\0\x01')
-    expect(readlinkSync(join(workspace, 'link'))).toBe('run.sh')
-    expect(statSync(join(workspace, 'run.sh')).mode & 0o100).toBe(0o100)
-    expect(existsSync(join(workspace, 'gone.txt'))).toBe(false)
-    expect((await run.call('apply')).status).toBe('already-applied')
+test('ignore rules from above the workspace, from the repository and from the user keep files out of a patch', async () => {
+  const mono = repository({
+    '.gitignore': 'dist/\n*.log\n/top.txt\npackages/*/gen/\n**/a/deep.txt\n',
+    'packages/.gitignore': '/a/near.txt\n!wanted.log\n',
+    'packages/a/.gitignore': '!own.log\n',
   })
+  write(mono, { '.git/info/exclude': 'private.txt\n' })
+  write(process.env.HOME, { '.gitconfig': '[core]\nexcludesFile = ~/ignores\n', ignores: '*.swp\n' })
+  const command =
+    'mkdir dist gen; touch dist/o.js gen/g d.log top.txt deep.txt near.txt wanted.log own.log private.txt a.swp'
+  const run = await complete({ workspace: join(mono, 'packages/a'), plan: [{ key: 'a', command }] })
+  expect(filesInPatch(await run.patchOf())).toEqual(['own.log', 'top.txt', 'wanted.log'])
+})
 
-  test("keeps the user's later edits, and changes nothing at all if one conflicts", async () => {
-    const workspace = repository({ 'a.txt': lines(), 'b.txt': 'b\n' })
-    const run = await complete({
-      workspace,
-      plan: worker("sed -i 's/^line 2$/worker/' a.txt; echo B > b.txt; echo c > c.txt"),
-    })
-    write(workspace, { 'a.txt': lines({ 2: 'mine' }), 'c.txt': 'mine' })
-    const before = fingerprint(workspace)
-    expect(await run.call('apply')).toMatchObject({ status: 'conflict', files: ['a.txt', 'c.txt'] })
-    expect(fingerprint(workspace)).toEqual(before)
-
-    write(workspace, { 'a.txt': lines({ 18: 'mine' }) })
-    rmSync(join(workspace, 'c.txt'))
-    expect((await run.call('apply')).status).toBe('applied')
-    expect(read(workspace, 'a.txt')).toBe(lines({ 2: 'worker', 18: 'mine' }))
-  })
-
-  test('changes the place that the worker changed, in a file that repeats itself', async () => {
-    const block = (middle) => `a\nb\nc\n${middle}\nd\ne\nf\n`
-    const workspace = folder({ 'a.txt': `top\n${block('right')}${block('wrong')}end\n` })
-    const run = await complete({ workspace, plan: worker('sed -i s/wrong/right/ a.txt') })
-    expect((await run.call('apply')).status).toBe('applied')
-    expect((await run.call('apply')).status).toBe('already-applied')
-    expect(read(workspace, 'a.txt')).toBe(`top\n${block('right')}${block('right')}end\n`)
-  })
-
-  test('refuses a patch that has changed since it was recorded', async () => {
-    const workspace = folder({ 'a.txt': 'old\n' })
-    const run = await complete({ workspace, plan: worker('echo new > a.txt') })
-    const { patch } = await run.call('node', { node: '@1' })
-    writeFileSync(join(run.dir, 'blobs', patch.blob), (await run.patchOf()).replace('+new', '+bad'))
-    await expect(run.call('apply')).rejects.toThrow('has changed since it was recorded')
-    expect(read(workspace, 'a.txt')).toBe('old\n')
-  })
+test.each([
+  ['quitting', (run) => run.service.cancelOwnRuns('Treeline was quit.')],
+  ['quitting with a pause', (run) => run.service.pauseOwnRuns('Treeline was quit.')],
+])('%s ends even a descendant that has left its group and ignores signals', async (_, quit) => {
+  const command = "trap '' TERM; setsid sh -c 'echo ready; exec sleep 600' & sleep 600"
+  const run = await launch({ sandbox: 'off', plan: [{ key: 'a', command }] })
+  await run.until('text')
+  const { id } = await run.summary()
+  expect(processesWith(id, 'environ').length).toBeGreaterThan(1)
+  await quit(run)
+  expect(processesWith(id, 'environ')).toEqual([])
 })

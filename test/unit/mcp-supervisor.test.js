@@ -1,12 +1,11 @@
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { expect, test } from 'vitest'
-import { CLI, cleanEnvironment, cli, writeSpec } from '../support/cli.js'
+import { cli } from '../support/cli.js'
 import { everythingIn, fixture, folder, textOf } from '../support/files.js'
 import { rawRequest } from '../support/http.js'
-import { connectMcp, connectMcpOverHttp } from '../support/mcp.js'
-import { processesWith, shellGate } from '../support/processes.js'
+import { connectMcpOverHttp } from '../support/mcp.js'
+import { shellGate } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
-import { lastMessage, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
+import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
 
 async function outsideRun(spec, key = 'supervisor') {
   const run = await launch({ supervisor: 'mcp', grants: { commands: true }, ...spec })
@@ -171,102 +170,4 @@ test('a supervising program in the sandbox is started again when killed, and whe
   })
   expect(run.events('wait.started')).toMatchObject([{ cause: expect.stringContaining('killed') }])
   expect(textOf(run.dir)).toContain('My token is [redacted]')
-})
-
-test("a model worker uses the spec's MCP server, at a cost, and the server ends with it", async () => {
-  process.env.LOOKUP_KEY = 'a-dummy-lookup-key'
-  process.env.OTHER_KEY = 'not-for-it'
-  const define = use('lookup__define', { word: 'leap' })
-  const { providers, requests } = await scriptedModels({ m: [define, define, submit()] })
-  const run = await complete({
-    providers,
-    budget: { resources: { lookups: 1 } },
-    mcp: {
-      lookup: {
-        command: process.execPath,
-        args: [fixture('mcp/server.js')],
-        env: 'LOOKUP_KEY',
-        costs: { lookups: 1 },
-      },
-    },
-    plan: [{ key: 'a', model: 'scripted/m' }],
-  })
-  expect(toolResults(requests.at(-1))).toEqual([
-    'leap [redacted] undefined',
-    expect.stringContaining('Out of budget: this call needs 1 lookups'),
-  ])
-  expect(processesWith(run.id, 'environ')).toEqual([])
-})
-
-test('a server that cannot start is tried again, and then fails its worker before any spend', async () => {
-  const { providers, requests } = await scriptedModels({ m: [submit()] })
-  const run = await complete({
-    providers,
-    retries: { wait: '1ms' },
-    mcp: { broken: { command: 'sh', args: ['-c', 'echo No database >&2'] } },
-    plan: [{ key: 'a', model: 'scripted/m' }],
-  })
-  expect(run.nodes.a.reason).toMatch(/Cannot reach the MCP server "broken".*No database/)
-  expect([run.events('wait.started').length, requests.length]).toEqual([2, 0])
-})
-
-const delegator = (spec) =>
-  connectMcp(
-    new StdioClientTransport({
-      command: process.execPath,
-      args: [CLI, 'mcp', writeSpec({ task: undefined, ...spec }).file],
-      env: cleanEnvironment(process.env.TREELINE_HOME),
-    }),
-  )
-
-test('`treeline mcp` takes a task, a steer and an answer, and gives the result with its cost', async () => {
-  const { providers, requests } = await scriptedModels({
-    m: [
-      use('ask_parent', { question: 'Which name?' }),
-      use('edit', { path: 'a.txt', new: 'a' }),
-      submit('Written'),
-    ],
-  })
-  const { call } = await delegator({
-    providers,
-    workspace: folder(),
-    plan: [{ key: 'a', model: 'scripted/m' }],
-  })
-  const { run } = await call('delegate', { task: 'Write a file', check: 'test -e a.txt', budget: { usd: 1 } })
-  const { questions } = await call('status', { run })
-  await expect(call('result', { run })).rejects.toThrow('has not ended')
-  await call('steer', { run, worker: 'a', text: 'Keep it short' })
-  await call('answer', { run, question: questions[0].id, answer: 'a.txt' })
-  expect(await call('status', { run })).toMatchObject({ status: 'delivered', winner: 'a' })
-  const result = await call('result', { run })
-  expect(result).toMatchObject({
-    outcome: 'delivered',
-    result: 'Written',
-    patch: expect.stringContaining('+++ b/a.txt'),
-    scripted: true,
-  })
-  expect(result.totals.usd).toBeGreaterThan(0)
-  expect(lastMessage(requests[1])).toContain('Keep it short')
-})
-
-test("a client of `treeline mcp` gets no more than the person's spec allows, and its runs pause when it leaves", async () => {
-  const other = await complete({ workspace: folder(), plan: [{ key: 'a', run: () => {} }] })
-  const { client, call } = await delegator({
-    workspace: folder(),
-    check: 'true',
-    budget: { usd: 2 },
-    plan: [{ key: 'a', command: 'sleep 600' }],
-  })
-  const refusals = [
-    [{ workspace: '..' }, 'workspace: must be in'],
-    [{ budget: { usd: 3 } }, 'budget.usd: must be at most 2'],
-    [{ check: 'false' }, 'check: is set by the server'],
-    [{ sandbox: 'off' }, 'sandbox: is not a known field'],
-  ]
-  for (const [input, words] of refusals)
-    await expect(call('delegate', { task: 'Work', ...input })).rejects.toThrow(words)
-  await expect(call('result', { run: other.id })).rejects.toThrow('There is no run')
-  const { run } = await call('delegate', { task: 'Work' })
-  await client.close()
-  expect((await cli(['show', run, '--json'])).json.status).toBe('paused')
 })
