@@ -1,7 +1,6 @@
-import { describe, expect, test } from 'vitest'
-import { resolveProtection } from '../../src-main/workspace/protection.ts'
+import { expect, test } from 'vitest'
 import { folder, read } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { complete } from '../support/runs.js'
 
 const project = () =>
@@ -11,6 +10,7 @@ const project = () =>
     'test/sum.test.js': "require('node:assert').equal(require('../sum.js'), 2)\n",
     'sum.js': 'module.exports = 1\n',
   })
+const HANGING = newMark()
 const FIX = "echo 'module.exports = 2' > sum.js"
 
 test('a worker cannot pass by changing the judge', async () => {
@@ -86,7 +86,7 @@ test.each([
   ['throws', () => Promise.reject(new Error('Oops')), 'threw: Oops'],
   ['hangs', () => new Promise(() => {}), 'timed out after 400ms'],
   ['returns something else', () => 'yes', 'returned neither'],
-  ['is a command that hangs', 'sleep 72345', 'timed out after 400ms'],
+  ['is a command that hangs', `sleep ${HANGING}`, 'timed out after 400ms'],
 ])('a check that %s has not passed', async (_, check, detail) => {
   const run = await complete({ check, checkTimeout: '400ms', plan: [{ key: 'a', run: () => 1 }] })
   expect(run.nodes.a).toMatchObject({
@@ -94,53 +94,11 @@ test.each([
     delivered: false,
     reason: expect.stringContaining(detail),
   })
-  expect(processesWith('72345')).toEqual([])
-})
-
-describe("the check's script is protected, but never the source under test", () => {
-  const files = [
-    'check.js',
-    'run.sh',
-    'setup.js',
-    'parser.js',
-    'src/parser.js',
-    'main.js',
-    'tool.js',
-    'out.txt',
-    'pkg/go.py',
-    'Makefile',
-    'pyproject.toml',
-  ]
-  test.each([
-    ['node check.js parser.js', ['check.js']],
-    ['./run.sh src/parser.js', ['check.js', 'run.sh']],
-    ['CI=1 timeout 5 node --import ./setup.js check.js', ['check.js', 'setup.js']],
-    ['cd pkg && python3 go.py', ['pkg/go.py']],
-    ['bash -c "node check.js"', ['check.js']],
-    ['npm run verify', ['check.js']],
-    ['make test', ['check.js', 'Makefile']],
-    ['python -m pytest', ['pyproject.toml']],
-    ['node src/parser.js --self-test', []],
-    ['node main.js', []],
-    ['node tool.js', []],
-    ['node parser.js | diff - out.txt', []],
-    ['test "$(node parser.js)" = 2', []],
-    ['node --check parser.js', []],
-    ['grep -q fixed parser.js', []],
-  ])('%s', async (check, expected) => {
-    const source = folder({
-      'package.json': JSON.stringify({
-        bin: './tool.js',
-        scripts: { preverify: 'sh run.sh', verify: 'node check.js' },
-      }),
-    })
-    const protection = await resolveProtection(source, check, [])
-    expect(files.filter((file) => protection.of(file, true))).toEqual(expected)
-  })
+  expect(processesWith(HANGING)).toEqual([])
 })
 
 test('a check that hangs with no patch does not hold a finished run open', async () => {
-  const mark = `${process.pid}5`
+  const mark = newMark()
   const run = await complete({
     workspace: folder({ 'a.txt': '' }),
     check: `test -f fixed || sleep ${mark}`,

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { appendFileSync, existsSync, readdirSync } from 'node:fs'
+import { appendFileSync, existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { startCli, writeSpec } from '../support/cli.js'
-import { eventsOf, folder, read } from '../support/files.js'
+import { eventsOf, folder, keptWorkspaces, read } from '../support/files.js'
 import { expectConserved } from '../support/ledger.js'
 import { processesWith } from '../support/processes.js'
 import { newService } from '../support/runs.js'
@@ -162,8 +162,8 @@ async function killAndResume(points, sandbox) {
   expect(await newService().call('verify', { run: dir })).toMatchObject({ ok: true, problems: [] })
   expect(processesWith(outcome.json.id, 'environ')).toEqual([])
   await newService().call('discard', { id: outcome.json.id })
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
-  return kills
+  expect(keptWorkspaces()).toEqual([])
+  return { kills, acknowledged: acknowledged.length, finished: finished.size }
 }
 
 test(`a run that is killed at ${KILLS} seeded points loses nothing, redoes nothing and leaves nothing`, {
@@ -177,8 +177,14 @@ test(`a run that is killed at ${KILLS} seeded points loses nothing, redoes nothi
       numRuns: KILLS,
     },
   )
-  let kills = 0
-  for (const [index, points] of runs.entries())
-    if (kills < KILLS) kills += await killAndResume(points, index % 2 ? 'on' : 'off')
-  expect(kills).toBeGreaterThanOrEqual(KILLS)
+  const totals = { kills: 0, acknowledged: 0, finished: 0 }
+  for (const [index, points] of runs.entries()) {
+    if (totals.kills >= KILLS) break
+    const counts = await killAndResume(points, index % 2 ? 'on' : 'off')
+    for (const name in totals) totals[name] += counts[name]
+  }
+  expect(totals.kills).toBeGreaterThanOrEqual(KILLS)
+  // Without these, there was nothing to lose or to redo.
+  expect(totals.acknowledged).toBeGreaterThan(0)
+  expect(totals.finished).toBeGreaterThan(0)
 })

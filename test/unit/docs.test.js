@@ -2,7 +2,6 @@ import { execFile } from 'node:child_process'
 import { cpSync, existsSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
-import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import Ajv from 'ajv'
 import { expect, test } from 'vitest'
@@ -14,8 +13,18 @@ import { EXAMPLES, exampleWith, PAGES } from '../support/docs.js'
 import { tallies } from '../support/evals.js'
 import { folder, ROOT, read, repository, withIdentity, write } from '../support/files.js'
 import { generateClaudeHistory } from '../support/generate-history.js'
+import { connectMcp } from '../support/mcp.js'
 import { complete } from '../support/runs.js'
-import { gate, scriptedModels, spawn, submit, use, waitThenSubmit } from '../support/scripted.js'
+import {
+  gate,
+  scriptedModels,
+  spawn,
+  submit,
+  toolNames,
+  turnOf,
+  use,
+  waitThenSubmit,
+} from '../support/scripted.js'
 import { pathWith } from '../support/stand-ins.js'
 
 const ajv = new Ajv({ strict: false, validateFormats: false })
@@ -23,13 +32,16 @@ const fits = Object.fromEntries(
   ['spec', 'suite'].map((kind) => [kind, ajv.compile(JSON.parse(read(ROOT, `out/schemas/${kind}.json`)))]),
 )
 
+const withTreeline = (env) =>
+  cleanEnvironment(process.env.TREELINE_HOME, {
+    PATH: pathWith({ treeline: `exec node ${CLI} "$@"` }),
+    ...env,
+  })
+
 const shell = (script, cwd, env) =>
   promisify(execFile)('bash', ['-e', '-o', 'pipefail', '-c', script], {
     cwd,
-    env: cleanEnvironment(process.env.TREELINE_HOME, {
-      PATH: pathWith({ treeline: `exec node ${CLI} "$@"` }),
-      ...env,
-    }),
+    env: withTreeline(env),
   })
 
 const project = () =>
@@ -55,7 +67,13 @@ function asSpec(given) {
   return { task: 'An example', model: 'anthropic/claude-sonnet-4-5', ...fields }
 }
 
-test.each(EXAMPLES.filter(({ language }) => language === 'yaml'))(
+const YAML_EXAMPLES = EXAMPLES.filter(({ language }) => language === 'yaml')
+
+test('the pages have YAML to check', () => {
+  expect(YAML_EXAMPLES.length).toBeGreaterThan(10)
+})
+
+test.each(YAML_EXAMPLES)(
   'YAML in $page is taken by Treeline, and by its schema for editors (%#)',
   ({ text }) => {
     for (const given of text.split('# or\n').map((part) => parse(part))) {
@@ -88,14 +106,16 @@ test('the schemas for editors take the files in examples/, and refuse slips', ()
 test("the README's run is launched, steered, verified and landed from a terminal", async () => {
   const [asked, steered] = [gate(), gate()]
   const supervise = [
-    () => asked.open() ?? steered.promise.then(() => spawn({ key: 'fixer' })),
+    async () => {
+      asked.open()
+      await steered.promise
+      return spawn({ key: 'fixer' })
+    },
     waitThenSubmit,
   ]
   const providers = await standingIn((request) => {
-    const script = request.tools.some(({ function: { name } }) => name === 'spawn_worker')
-      ? supervise
-      : [() => FIX, () => submit()]
-    return script[Math.min(1, request.messages.filter(({ role }) => role === 'assistant').length)](request)
+    const script = toolNames(request).includes('spawn_worker') ? supervise : [() => FIX, () => submit()]
+    return script[Math.min(1, turnOf(request))](request)
   })
   const [cwd, HOME] = [folder({ 'fix.yaml': exampleWith('# fix.yaml') + providers }), folder()]
   cpSync(project(), join(cwd, 'repo'), { recursive: true })
@@ -118,19 +138,19 @@ test("the README's run is launched, steered, verified and landed from a terminal
   expect((await shell(show, cwd, { HOME })).stdout).toContain('tokens')
 }, 120_000)
 
-test.each(['treeline export RUN', 'treeline verify DIR'])(
-  'the commands that start with `%s` succeed',
-  async (words) => {
-    const { dir } = await complete({
-      workspace: project(),
-      check: 'node check.js',
-      plan: [{ key: 'a', command: 'node fix.js' }],
-    })
-    const cwd = folder()
-    const { stdout } = await shell(exampleWith(words).replace(/RUN|DIR/g, dir), cwd)
-    expect(stdout + readdirSync(cwd)).toMatch(/nodes.csv,trace.json|1 check run again.*ed25519:/s)
-  },
-)
+test.each([
+  ['treeline export RUN', /nodes.csv,trace.json/],
+  ['treeline verify DIR', /1 check run again.*ed25519:/s],
+])('the commands that start with `%s` succeed', async (words, outcome) => {
+  const { dir } = await complete({
+    workspace: project(),
+    check: 'node check.js',
+    plan: [{ key: 'a', command: 'node fix.js' }],
+  })
+  const cwd = folder()
+  const { stdout } = await shell(exampleWith(words).replace(/RUN|DIR/g, dir), cwd)
+  expect(stdout + readdirSync(cwd)).toMatch(outcome)
+})
 
 test("the evals' examples pass", async () => {
   const providers = await standingIn([
@@ -161,18 +181,18 @@ test("the evals' examples pass", async () => {
 test("the library's example prints what it says", async () => {
   const code = exampleWith('Guess the number')
   const { stdout } = await shell('node --input-type=module -e "$CODE"', ROOT, { CODE: code })
+  expect(stdout).not.toBe('')
   expect(code).toContain(`// ${stdout}`)
 })
 
 test("an MCP client starts Treeline from the example's settings", async () => {
   const { command, args } = JSON.parse(exampleWith('mcpServers')).mcpServers.treeline
   const defaults = join(folder({ 'defaults.yaml': 'model: ollama/any' }), 'defaults.yaml')
-  const env = cleanEnvironment(process.env.TREELINE_HOME, {
-    PATH: pathWith({ treeline: `exec node ${CLI} "$@"` }),
-  })
-  const client = new Client({ name: 'test', version: '1' })
-  await client.connect(new StdioClientTransport({ command, args: args.with(-1, defaults), env }))
-  const { tools } = await client.listTools().finally(() => client.close())
+  const env = withTreeline()
+  const { client } = await connectMcp(
+    new StdioClientTransport({ command, args: args.with(-1, defaults), env }),
+  )
+  const { tools } = await client.listTools()
   expect(tools.length).toBeGreaterThan(1)
 })
 
@@ -184,11 +204,17 @@ test('every link between the pages leads somewhere', () => {
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     )
-  const broken = PAGES.flatMap((page) =>
-    [...read(ROOT, page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
-      const path = file ? join(ROOT, dirname(page), file) : join(ROOT, page)
-      return existsSync(path) && (!anchor || anchorsOf(path).includes(anchor)) ? [] : `${page}: ${link}`
-    }),
+  const links = PAGES.flatMap((page) =>
+    [...read(ROOT, page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
+      page,
+      file,
+      anchor,
+    })),
   )
+  const broken = links.filter(({ page, file, anchor }) => {
+    const path = file ? join(ROOT, dirname(page), file) : join(ROOT, page)
+    return !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor))
+  })
+  expect(links.length).toBeGreaterThan(PAGES.length)
   expect(broken).toEqual([])
 })

@@ -1,28 +1,22 @@
-import { execFileSync } from 'node:child_process'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { ClaimStore } from '../../src-main/store/claims/store.ts'
 import { WorkingCopy } from '../../src-main/workspace/working-copy.ts'
 import { PHASES } from '../../src-shared/run/phases.ts'
-import { ANSWER, filesIn, terminalsOf, writeSuite } from '../support/evals.js'
-import { folder, read, write } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import { ANSWER, claimsIn, terminalsOf, writeSuite } from '../support/evals.js'
+import { folder, keptWorkspaces, read, write } from '../support/files.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { completeEval, launchEval, newService } from '../support/runs.js'
 import { gate, never, scriptedModels, submit, use } from '../support/scripted.js'
+import { pathWithGitThat } from '../support/stand-ins.js'
 
-const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim()
-const STUCK = 'sleep 31803 & sleep 31803'
-
-afterEach(() => vi.restoreAllMocks())
+const MARK = newMark()
+const STUCK = `sleep ${MARK} & sleep ${MARK}`
 
 /** Puts a git first on the PATH that does `fault` in place of one of its commands, in an attempt's copy. */
 function faultyGit(words, fault) {
-  const bin = folder({
-    git: `#!/bin/sh\ncase "$GIT_DIR $*" in */@*"${words}"*) ${fault} ;; esac\nexec ${GIT} "$@"\n`,
-  })
-  execFileSync('chmod', ['+x', join(bin, 'git')])
-  process.env.PATH = `${bin}:${process.env.PATH}`
+  process.env.PATH = pathWithGitThat(`case "$GIT_DIR $*" in */@*"${words}"*) ${fault} ;; esac`)
 }
 
 /** An attempt that goes through every phase, with a fault in one. */
@@ -30,7 +24,11 @@ async function withFault(phase, kind) {
   const marks = folder()
   const fault = kind === 'failure' ? 'no-such-program; exit' : `touch ${marks}/reached; ${STUCK}`
   const inPhase = (name) => (name === phase ? fault : 'true')
-  const misjudge = kind === 'failure' ? { say: 'Hmm' } : () => write(marks, { reached: '' }) ?? never()
+  const hang = () => {
+    write(marks, { reached: '' })
+    return never()
+  }
+  const misjudge = kind === 'failure' ? { say: 'Hmm' } : hang
   const { providers } = await scriptedModels({
     m: [use('shell', { command: 'echo yes > answer' }), submit()],
     judge: phase === 'judge' ? misjudge : { say: '{"score": 1}' },
@@ -67,11 +65,9 @@ async function withFault(phase, kind) {
 }
 
 async function expectNothingLeft(run) {
-  expect(processesWith('31803')).toEqual([])
-  expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
-  expect(terminalsOf(run.dir)).toHaveLength(
-    filesIn(run.dir, 'claims').filter((name) => name.endsWith('.claim.json')).length,
-  )
+  expect(processesWith(MARK)).toEqual([])
+  expect(keptWorkspaces()).toEqual([])
+  expect(terminalsOf(run.dir)).toHaveLength(claimsIn(run.dir).length)
 }
 
 // An eval runs no tests of the candidate's own, and publishing has its own tests below.
@@ -96,7 +92,6 @@ test.each(FAULTY.flatMap((phase) => ['failure', 'hang', 'cancel'].map((kind) => 
     expect(assertions[0]?.status === 'passed').toBe(hasPassed('capture'))
     expect((await run.call('verify')).problems).toEqual([])
   },
-  60_000,
 )
 
 test('a failure in publishing ends the launch with its cause, and recovery then ends the slot', async () => {

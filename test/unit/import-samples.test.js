@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { folder, read } from '../support/files.js'
-import { hasSamples, opened, SAMPLES } from '../support/imports.js'
+import { folder, read, SAMPLES } from '../support/files.js'
+import { opened } from '../support/imports.js'
 
+const hasSamples = existsSync(join(SAMPLES, 'expected.json'))
 const expected = hasSamples ? JSON.parse(read(SAMPLES, 'expected.json')) : { files: {}, groups: {} }
 if (!hasSamples) console.warn(`Skipping the public samples: ${SAMPLES} is absent.`)
 
@@ -15,7 +17,12 @@ const inTheirTerms = ({ inputTokens, cacheReadTokens, cacheWriteTokens, outputTo
 })
 
 describe.skipIf(!hasSamples)('public samples', () => {
-  test.each(Object.entries(expected.files))('%s', async (name, figures) => {
+  test('come with figures for files and for folders', () => {
+    expect(expected.files).not.toEqual({})
+    expect(expected.groups).not.toEqual({})
+  })
+
+  test.each(Object.entries(expected.files))('%s has its expected figures', async (name, figures) => {
     const run = await opened(join(SAMPLES, name))
     const format = name.split('/')[0]
     // The figures are those of the file alone, and opening it brings in its subagents and continuations.
@@ -36,9 +43,12 @@ describe.skipIf(!hasSamples)('public samples', () => {
     }
   })
 
-  test.each(Object.entries(expected.groups))('the folder %s', async (name, figures) => {
-    expect(inTheirTerms((await opened(join(SAMPLES, name))).totals)).toMatchObject(figures)
-  })
+  test.each(Object.entries(expected.groups))(
+    'the folder %s has its expected totals',
+    async (name, figures) => {
+      expect(inTheirTerms((await opened(join(SAMPLES, name))).totals)).toMatchObject(figures)
+    },
+  )
 
   test('the agent-runtime runs verify', async () => {
     for (const name of [

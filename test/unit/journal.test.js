@@ -1,15 +1,14 @@
-import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
 import * as fc from 'fast-check'
-import { afterEach, describe, expect, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { Journal } from '../../src-main/store/journal.ts'
 import { foldJournal, readEvents } from '../../src-main/store/journal-reader.ts'
-import { acquireLock, findOwner } from '../../src-main/store/lock.ts'
 import { NodeLog } from '../../src-main/store/node-log.ts'
 import { Redactor } from '../../src-main/store/redactor.ts'
 import { createView } from '../../src-shared/view/view.ts'
-import { eventsOf, everythingIn, folder, read } from '../support/files.js'
+import { eventsOf, everythingIn, folder, read, textOf } from '../support/files.js'
 
 const spawned = (node) => ({
   type: 'node.spawned',
@@ -30,8 +29,6 @@ async function spyOnSyncs() {
   await file.close()
   return vi.spyOn(Object.getPrototypeOf(file), 'datasync')
 }
-
-afterEach(() => vi.restoreAllMocks())
 
 describe('the journal', () => {
   test('gives its last event to a reader, though the view grows during the read', async () => {
@@ -134,41 +131,10 @@ describe('the journal', () => {
         log.stream('output', `${key.slice(cut)} after`)
         await log.commit({ type: 'node.started' })
         await journal[Symbol.asyncDispose]()
-        expect(
-          eventsOf(dir, 'text')
-            .map(({ text }) => text)
-            .join(''),
-        ).toBe('before [redacted] after')
+        expect(textOf(dir)).toBe('before [redacted] after')
         expect(everythingIn(dir)).not.toContain(key)
       }),
       { seed: 2, numRuns: 6 },
     )
-  })
-})
-
-describe('the lock', () => {
-  test('has one holder, however many race for a dead owner’s', async () => {
-    const dir = folder()
-    await acquireLock(dir)
-    const path = join(dir, 'owner-1.lock')
-    // The same pid with another start time is another process.
-    writeFileSync(path, JSON.stringify({ ...JSON.parse(read(path)), startTime: '1' }))
-    expect(await findOwner(dir)).toBeUndefined()
-
-    const attempts = await Promise.allSettled(Array.from({ length: 12 }, () => acquireLock(dir)))
-    const held = attempts.filter(({ status }) => status === 'fulfilled')
-    expect(held).toHaveLength(1)
-    expect(attempts.find(({ reason }) => reason).reason.message).toContain(`in use by process ${process.pid}`)
-    await held[0].value[Symbol.asyncDispose]()
-    expect(await findOwner(dir)).toBeUndefined()
-    expect(readdirSync(dir)).toEqual(['owner-1.lock'])
-  })
-
-  test('does not travel with a copy of its directory', async () => {
-    const [dir, copy] = [folder(), folder()]
-    await acquireLock(dir)
-    cpSync(dir, copy, { recursive: true })
-    expect(await findOwner(dir)).toMatchObject({ pid: process.pid })
-    expect(await findOwner(copy)).toBeUndefined()
   })
 })

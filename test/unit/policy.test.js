@@ -11,6 +11,7 @@ import {
   scriptedModels,
   spawn,
   submit,
+  toolNames,
   toolResults,
   use,
   waitThenSubmit,
@@ -58,12 +59,12 @@ test('a profile that a model wrote gets nothing that the spec does not grant, an
   expect(run.nodeCount).toBe(1)
 })
 
-test('its defaults are the grants, and the node records what was asked for and what ran', async () => {
+test('a written profile defaults to the grants, and the node records what was asked for and what ran', async () => {
   const { run, asked } = await supervised([spawn({ key: 'a' }), waitThenSubmit], {
     mcp: { private: { command: 'false' } },
     grants: { tools: ['read'], mcp: [] },
   })
-  expect(asked('worker')[0].tools.map((tool) => tool.function.name)).toEqual(['read', 'submit_result'])
+  expect(toolNames(asked('worker')[0])).toEqual(['read', 'submit_result'])
   expect(await run.call('node', { node: '@1' })).toMatchObject({
     asked: '{"key":"a"}',
     given: '{"key":"a","tools":["read"],"mcp":[]}',
@@ -110,8 +111,11 @@ test("a program's hooks rewrite or refuse spawns and messages", async () => {
     plan: [
       {
         key: 'a',
-        run: ({ task, onSteer }) =>
-          steered.promise.then((steer) => `${task}: ${steer}`, listening.open(onSteer(steered.open))),
+        async run({ task, onSteer }) {
+          onSteer(steered.open)
+          listening.open()
+          return `${task}: ${await steered.promise}`
+        },
       },
       { key: 'banned', run: () => {} },
     ],
@@ -131,9 +135,7 @@ test("a program's hooks rewrite or refuse spawns and messages", async () => {
   await run.send('steer_agent', { worker: 'a', text: 'Hurry' })
   const { nodes } = await run.ended()
   expect(nodes.banned).toMatchObject({ status: 'refused', reason: 'A hook refused it: Not today' })
-  expect((await run.call('node', { node: nodes.a.id })).result).toBe(
-    'Work for the supervisor: Hurry (a steer from the person to a)',
-  )
+  expect(await run.resultOf(nodes.a.id)).toBe('Work for the supervisor: Hurry (a steer from the person to a)')
 })
 
 test('a supervisor can be given tools', async () => {
@@ -156,9 +158,10 @@ test('changing the spec after the launch changes nothing', async () => {
       { key: 'team', needs: 'a', plan: [inner] },
     ],
   })
-  held.open(Object.assign(inner, { task: 'Changed' }).key)
+  inner.task = 'Changed'
+  held.open()
   const { nodes } = await run.ended()
-  expect((await run.call('node', { node: nodes['team/b'].id })).result).toBe('As launched')
+  expect(await run.resultOf(nodes['team/b'].id)).toBe('As launched')
   expect(read(run.dir, 'run.json')).not.toContain('Changed')
 })
 
@@ -178,4 +181,19 @@ test('a hook that never answers does not keep a run from ending', async () => {
     'cancelled',
     expect.stringContaining('refused'),
   ])
+})
+
+test('a model is given the files that its profile names, and runs between its hooks', async () => {
+  const { providers, asked } = await scriptedModels({
+    m: [use('shell', { command: 'cp before middle' }), submit()],
+  })
+  const hooks = { before: 'touch before', after: 'mv middle after' }
+  const run = await complete({
+    providers,
+    workspace: folder({ 'list.txt': '1\n2\n' }),
+    check: 'test -e after',
+    plan: [{ key: 'a', model: 'scripted/m', files: 'list.txt', hooks }],
+  })
+  expect(run.status).toBe('delivered')
+  expect(asked('m')[0].messages[1].content).toContain('The file list.txt:\n1\n2\n')
 })

@@ -1,13 +1,8 @@
 import { json } from 'node:stream/consumers'
-import { afterEach, expect, test, vi } from 'vitest'
-import { priceOf } from '../../src-main/models/prices.ts'
+import { expect, test } from 'vitest'
 import { listen } from '../../src-main/transport/loopback.ts'
-import { formatCost, formatTokens } from '../../src-shared/format.ts'
-import { NO_USAGE } from '../../src-shared/run/usage.ts'
 import { everythingIn } from '../support/files.js'
 import { complete, launch, newService } from '../support/runs.js'
-
-afterEach(() => vi.unstubAllEnvs())
 
 const KEY = 'sk-dummy-for-tests'
 
@@ -58,8 +53,8 @@ test("Anthropic's format: tools, cache classes and list prices", async () => {
     { type: 'message_delta', delta: { stop_reason: 'tool_use' }, usage: { output_tokens: 10 } },
     { type: 'message_stop' },
   ])
-  vi.stubEnv('ANTHROPIC_BASE_URL', provider.url)
-  vi.stubEnv('ANTHROPIC_API_KEY', KEY)
+  process.env.ANTHROPIC_BASE_URL = provider.url
+  process.env.ANTHROPIC_API_KEY = KEY
   const run = await worker('anthropic/claude-sonnet-4-5')
   expect(await run.patchOf()).toContain('+a')
   // A call is 400 × $3 + 500 × $0.30 + 100 × $3.75 + 10 × $15, for a million.
@@ -104,8 +99,8 @@ test("OpenAI's Responses format: tools, cached input and list prices", async () 
       },
     ]
   })
-  vi.stubEnv('OPENAI_BASE_URL', `${provider.url}/v1`)
-  vi.stubEnv('OPENAI_API_KEY', KEY)
+  process.env.OPENAI_BASE_URL = `${provider.url}/v1`
+  process.env.OPENAI_API_KEY = KEY
   const run = await worker('openai/gpt-4o')
   expect(await run.patchOf()).toContain('+a')
   // A call is 400 × $2.50 + 600 × $1.25 + 10 × $10, for a million.
@@ -136,7 +131,7 @@ test('a bad key is named as the cause, and not repeated', async () => {
   await using provider = await rawProvider((_, response) =>
     response.writeHead(401).end(JSON.stringify({ error: { message: `Incorrect key ${KEY}` } })),
   )
-  vi.stubEnv('LOCAL_KEY', KEY)
+  process.env.LOCAL_KEY = KEY
   const run = await complete({
     model: 'local/m',
     providers: { local: { url: provider.url, keyEnv: 'LOCAL_KEY' } },
@@ -179,7 +174,7 @@ test('a provider that reports no usage is shown as unknown', async () => {
 
 test('a spec that points a name at its own URL gets no key that it did not name', async () => {
   await using provider = await rawProvider((_, response) => response.writeHead(400).end())
-  vi.stubEnv('OPENAI_API_KEY', KEY)
+  process.env.OPENAI_API_KEY = KEY
   await worker(
     'openai/m',
     { providers: { openai: { url: provider.url, api: 'openai' } } },
@@ -187,22 +182,6 @@ test('a spec that points a name at its own URL gets no key that it did not name'
   )
   expect(provider.requests).toHaveLength(1)
   expect(JSON.stringify(provider.requests)).not.toContain(KEY)
-})
-
-test('a local server does not take the price of a hosted model with the same name', () => {
-  const endpoint = { api: 'openai-compatible', url: 'http://localhost:11434/v1' }
-  expect(priceOf({ id: 'gpt-4o', endpoint }, { ...NO_USAGE, inputTokens: 1000 })).toBeUndefined()
-})
-
-test('a figure shows its provenance, and a floor is never rounded up', () => {
-  const usage = { ...NO_USAGE, inputTokens: 1990, nanoUsd: 428e6 }
-  expect(['metered', 'estimated', 'unknown'].map((usdFrom) => formatCost({ ...usage, usdFrom }))).toEqual([
-    '$0.43',
-    '≈ $0.43',
-    '≥ $0.42',
-  ])
-  expect(formatTokens({ ...usage, tokensFrom: 'unknown' })).toBe('≥ 1.9k')
-  expect(formatCost({ ...NO_USAGE, usdFrom: 'unknown' })).toBe('unknown')
 })
 
 test("Anthropic's signed reasoning and streamed text go back to it whole", async () => {

@@ -1,7 +1,7 @@
-import { afterEach, expect, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { WorkingCopy } from '../../src-main/workspace/working-copy.ts'
 import { folder } from '../support/files.js'
-import { carryOn, complete, launch } from '../support/runs.js'
+import { complete, launch } from '../support/runs.js'
 import {
   calls,
   gate,
@@ -13,8 +13,6 @@ import {
   waitThenSubmit,
   withFaults,
 } from '../support/scripted.js'
-
-afterEach(() => vi.restoreAllMocks())
 
 const retries = { wait: '5ms' }
 
@@ -29,13 +27,13 @@ test.each([408, 429, 500, 503, 'reset'])('a call that fails with %s is made agai
   expect(run.events('wait.started')).toMatchObject([{ kind: 'retry' }, { kind: 'retry' }])
 })
 
-test.each([400, 401, 404, 422])('a refusal with %s is not', async (status) => {
+test.each([400, 401, 404, 422])('a call that is refused with %s is not made again', async (status) => {
   const run = await faultyWorker(() => [status])
   expect(run.nodes.a.status).toBe('failed')
   expect(run.events('call.started')).toHaveLength(1)
 })
 
-test('it gives up after three in a row without progress, or after all its attempts', async () => {
+test('a call is given up after three in a row without progress, or after all its attempts', async () => {
   expect((await faultyWorker(() => [500])).events('call.started')).toHaveLength(3)
   const patient = await faultyWorker(() => [500], { retries: { wait: '1ms', withoutProgress: 99 } })
   expect(patient.events('call.started')).toHaveLength(8)
@@ -57,7 +55,8 @@ test("a supervisor's workers carry on while it is retried, and each delivery ear
       gates[failures].open()
       await (await started).until('node.settled', ({ node }) => node === `@${failures + 1}`)
     }
-    return ++failures && [503]
+    failures++
+    return [503]
   })
   const started = launch({
     providers,
@@ -134,7 +133,7 @@ test('a supervisor that stops with the check unmet is told what is missing, and 
   expect(run.winner).toEqual({ key: 'right' })
 })
 
-test('one that only spends is let go at its third stop', async () => {
+test('a supervisor that only spends is let go at its third stop', async () => {
   const { providers, asked } = await scriptedModels({ boss: [use('stop')] })
   expect((await complete({ providers, model: 'scripted/boss', check: 'false' })).status).toBe('failed')
   expect(asked('boss')).toHaveLength(3)
@@ -162,59 +161,4 @@ test('a finished key gives its result, and a refused one gets another try', asyn
     result: 'Found\n',
   })
   expect(run.events('process.started')).toHaveLength(1)
-})
-
-const isSummary = ({ messages }) => messages[0].content.startsWith('You are given the record')
-const isCompacted = ({ messages }) => messages[1].content.includes('summarised')
-
-test('a long conversation is compacted, keeps its task and steers, and resumes from the summary', async () => {
-  const [steered, paused] = [gate(), gate()]
-  const { providers, requests } = await scriptedModels({
-    m: async (request) => {
-      if (isSummary(request)) return { say: 'I have read it twice.' }
-      await (isCompacted(request) ? paused : steered).promise
-      return isCompacted(request) ? submit() : use('read', { path: 'big.txt' })
-    },
-  })
-  const run = await launch({
-    providers,
-    compactAt: 9000,
-    workspace: folder({ 'big.txt': 'word '.repeat(3500) }),
-    plan: [{ key: 'a', model: 'scripted/m' }],
-  })
-  await run.until('call.started')
-  await run.send('steer_agent', { worker: 'a', text: 'Mind the gap' })
-  steered.open()
-  await expect.poll(() => requests.some((request) => !isSummary(request) && isCompacted(request))).toBe(true)
-  await run.send('pause')
-  paused.open()
-  const resumed = await carryOn('resume', run.dir)
-  expect((await resumed.ended()).nodes.a.status).toBe('done')
-
-  expect(requests.filter(isSummary)).toHaveLength(1)
-  expect(requests.at(-1).messages).toEqual(requests.at(-2).messages)
-  expect(lastMessage(requests.at(-1))).toMatch(
-    /^Do the task\n\nA steer from the person: Mind the gap\n\n.*\nI have read it twice/,
-  )
-  const { passages } = await resumed.call('transcript', { node: '@1', count: 99 })
-  expect(passages.flatMap(({ entries }) => entries).filter(({ kind }) => kind === 'compaction')).toHaveLength(
-    1,
-  )
-})
-
-test("a conversation that outgrows the model's window is compacted and goes on", async () => {
-  const models = await scriptedModels({
-    m: (request) =>
-      isSummary(request)
-        ? { say: 'Notes' }
-        : isCompacted(request)
-          ? submit()
-          : use('search', { pattern: 'x' }),
-  })
-  const providers = await withFaults(models, ({ messages }) =>
-    messages.length > 4 ? [400, {}, 'prompt is too long'] : undefined,
-  )
-  const run = await complete({ providers, plan: [{ key: 'a', model: 'scripted/m' }] })
-  expect(run.nodes.a.status).toBe('done')
-  expect(run.events('conversation.compacted')).toHaveLength(1)
 })

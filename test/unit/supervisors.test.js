@@ -2,8 +2,20 @@ import { expect, test } from 'vitest'
 import { supervise } from '../../src-main/index.ts'
 import { verifyRun } from '../../src-main/library/verify.ts'
 import { folder } from '../support/files.js'
+import { opened, told } from '../support/imports.js'
 import { complete, launch } from '../support/runs.js'
-import { gate, lastMessage, never, scriptedModels, submit, toolResults, use } from '../support/scripted.js'
+import {
+  gate,
+  lastMessage,
+  never,
+  scriptedModels,
+  spawn,
+  submit,
+  submitLastMessage,
+  toolNames,
+  toolResults,
+  use,
+} from '../support/scripted.js'
 
 const wait = use('await_event')
 
@@ -15,11 +27,11 @@ async function supervised(scripts, spec) {
     supervisor: { model: 'scripted/boss' },
     ...spec,
   })
-  return { run, asked: (name) => model.requests.filter((request) => request.model === name) }
+  return { run, asked: model.asked }
 }
 
 test("a model writes its worker's profile and task, and its own turns are charged", async () => {
-  const spawn = use('spawn_worker', {
+  const hire = spawn({
     key: 'a',
     task: 'Write b.txt',
     instructions: 'Be brief.',
@@ -27,19 +39,19 @@ test("a model writes its worker's profile and task, and its own turns are charge
   })
   const { run, asked } = await supervised(
     {
-      boss: [spawn, wait, use('observe_agent', { worker: 'a' }), submit('All done')],
+      boss: [hire, wait, use('observe_agent', { worker: 'a' }), submit('All done')],
       worker: [use('edit', { path: 'b.txt', new: 'b' }), submit('Wrote it')],
     },
     { workspace: folder({ 'a.txt': 'a' }), check: 'cat b.txt' },
   )
   const { winner, nodes } = await run.ended()
   expect(winner).toEqual({ key: 'a' })
-  const [{ messages, tools }] = asked('worker')
-  expect(messages).toMatchObject([
+  const [request] = asked('worker')
+  expect(request.messages).toMatchObject([
     { content: expect.stringMatching(/Be brief\.$/) },
     { content: 'Write b.txt' },
   ])
-  expect(tools.map((tool) => tool.function.name)).toEqual(['edit', 'submit_result'])
+  expect(toolNames(request)).toEqual(['edit', 'submit_result'])
   expect(JSON.parse(lastMessage(asked('boss')[3]))).toMatchObject({
     verdict: 'delivered',
     result: 'Wrote it',
@@ -68,7 +80,7 @@ test('a model supervisor cannot start a program, or a model that the spec does n
   ])
 })
 
-const asks = [use('ask_parent', { question: 'Which?' }), (request) => submit(lastMessage(request))]
+const asks = [use('ask_parent', { question: 'Which?' }), submitLastMessage]
 
 test('a model supervisor answers its worker without troubling the person', async () => {
   const answer = use('answer_question', { question: 'q1', answer: 'This' })
@@ -78,7 +90,7 @@ test('a model supervisor answers its worker without troubling the person', async
   })
   await run.ended()
   expect(JSON.parse(lastMessage(asked('boss')[3])).questions).toMatchObject([{ question: 'q1', from: 'a' }])
-  expect((await run.call('node', { node: '@1' })).result).toBe('This')
+  expect(await run.resultOf()).toBe('This')
   expect(run.events('question.escalated')).toEqual([])
 })
 
@@ -226,7 +238,7 @@ test('a result is not submitted in the same turn as a call that failed', async (
   const { run, asked } = await supervised({ boss: [hasty, submit('Seen')] })
   await run.ended()
   expect(toolResults(asked('boss')[1])[1]).toContain('an earlier call in this turn failed')
-  expect((await run.call('node', { node: '@0' })).result).toBe('Seen')
+  expect(await run.resultOf('@0')).toBe('Seen')
 })
 
 test('with no check, a worker that finished wins though the deadline cuts off another', async () => {
@@ -238,4 +250,34 @@ test('with no check, a worker that finished wins though the deadline cuts off an
     ],
   })
   expect(run).toMatchObject({ status: 'unchecked', winner: { key: 'quick' } })
+})
+
+test('a supervisor that failed, and workers that failed or were cancelled, keep their transcripts', async () => {
+  const { providers } = await scriptedModels({
+    boss: [
+      { say: 'Trying one', ...spawn({ key: 'broken', command: 'echo Half way; exit 3' }) },
+      use('await_event'),
+    ],
+  })
+  const failed = await complete({
+    providers,
+    supervisor: { model: 'scripted/boss' },
+    grants: { commands: true },
+    budget: { iterations: 2 },
+  })
+  const cancelled = await launch({ plan: [{ key: 'slow', command: 'echo Under way; sleep 600' }] })
+  await cancelled.until('text')
+  await cancelled.send('cancel_worker', { worker: 'slow' })
+  await cancelled.ended()
+
+  for (const [{ dir }, key, status, text] of [
+    [failed, 'supervisor', 'failed', 'Trying one'],
+    [failed, 'broken', 'failed', 'Half way'],
+    [cancelled, 'slow', 'cancelled', 'Under way'],
+  ]) {
+    const run = await opened(dir)
+    const found = run.nodes.find((one) => one.key === key)
+    expect(found.status, key).toBe(status)
+    expect(told(await run.transcript(found.label))).toContainEqual(expect.stringMatching(`: ${text}$`))
+  }
 })

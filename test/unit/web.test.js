@@ -1,23 +1,10 @@
-import { once } from 'node:events'
-import { request } from 'node:http'
-import { text } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { serveWeb } from '../../src-main/transport/web.ts'
 import { cli } from '../support/cli.js'
 import { read } from '../support/files.js'
+import { rawRequest } from '../support/http.js'
 
-async function ask({ port }, path, headers, body) {
-  const sent = request({
-    host: '127.0.0.1',
-    port,
-    path,
-    headers,
-    method: body ? 'POST' : 'GET',
-    agent: false,
-  })
-  const [response] = await once(sent.end(body), 'response')
-  return { status: response.statusCode, headers: response.headers, text: await text(response) }
-}
+const ask = ({ port }, path, headers, body) => rawRequest(`http://127.0.0.1:${port}`, { path, headers, body })
 
 const CALL = JSON.stringify({ id: 'one', method: 'count', input: {} })
 
@@ -43,7 +30,7 @@ test('only the bearer of the token is answered, from its own page, and once for 
   for (const _ of [1, 2]) expect((await ask(web, '/call', tunnelled, CALL)).text).toBe('{"value":1}')
 })
 
-test('it listens on the loopback alone, and serves no file but those of the page', async () => {
+test('the server listens on the loopback alone, and serves no file but those of the page', async () => {
   await using web = await serveWeb({}, 0)
   expect(read('/proc/net/tcp')).toContain(`0100007F:${web.port.toString(16).toUpperCase()} 00000000:0000 0A`)
   expect((await ask(web, '/')).headers['content-security-policy']).toContain("frame-ancestors 'none'")

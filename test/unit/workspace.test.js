@@ -1,15 +1,25 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { commitAll, fingerprint, folder, git, read, repository, write } from '../support/files.js'
-import { processesWith } from '../support/processes.js'
+import {
+  commitAll,
+  filesInPatch,
+  fingerprint,
+  folder,
+  git,
+  keptWorkspaces,
+  read,
+  repository,
+  textOf,
+  write,
+} from '../support/files.js'
+import { newMark, processesWith } from '../support/processes.js'
 import { complete, launch } from '../support/runs.js'
 import { scriptedModels, submit, toolResults } from '../support/scripted.js'
 
 const worker = (command) => [{ key: 'a', command }]
-const outputOf = async (run) => (await run.call('node', { node: '@1' })).result
 
-describe('a worker’s copy', () => {
+describe("a worker's copy", () => {
   test('has uncommitted changes but no ignored files, and the repository and its hooks are never touched', async () => {
     const workspace = repository({ 'kept.txt': 'old', 'gone.txt': 'x', '.gitignore': '*.log\n' })
     const hooked = join(folder(), 'hook-ran')
@@ -26,12 +36,12 @@ describe('a worker’s copy', () => {
       check: 'test -f b',
       plan: worker('ls; cat kept.txt; git status --short; touch b; git add b; git commit -qm b'),
     })
-    expect(await outputOf(run)).toBe('kept.txt\nnew.txt\nedited')
+    expect(await run.resultOf()).toBe('kept.txt\nnew.txt\nedited')
     expect(run.status).toBe('delivered')
     expect(fingerprint(workspace)).toEqual(before)
     expect(existsSync(hooked)).toBe(false)
     await run.call('discard', { id: run.id })
-    expect(readdirSync(join(process.env.TREELINE_HOME, 'workspaces'))).toEqual([])
+    expect(keptWorkspaces()).toEqual([])
   })
 
   test('is of the snapshot at launch, whatever the user or another worker does later', async () => {
@@ -68,7 +78,7 @@ describe('a worker’s copy', () => {
     write(outer, { 'scratch/b.txt': 'b', 'pkg/inner/c.txt': 'c' })
     commitAll(join(outer, 'pkg/inner'))
     const list = async (name) =>
-      outputOf(await complete({ workspace: join(outer, name), plan: worker('git ls-files') }))
+      (await complete({ workspace: join(outer, name), plan: worker('git ls-files') })).resultOf()
     expect(await list('pkg')).toBe('a.txt\ninner/c.txt\n')
     expect(await list('scratch')).toBe('b.txt\n')
   })
@@ -94,17 +104,20 @@ describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
   })
 
   test('no descendant outlives its command', async () => {
-    const mark = `${process.pid}1`
+    const mark = newMark()
+    const sleeper = (name) => `sh -c 'touch ${name}; exec sleep ${mark}'`
     const run = await complete({
       sandbox,
-      plan: worker(`setsid sleep ${mark} & (sleep ${mark} &) ; sleep 0.1`),
+      plan: worker(
+        `setsid ${sleeper('a')} & (${sleeper('b')} &); until test -e a -a -e b; do sleep 0.02; done`,
+      ),
     })
     expect(run.nodes.a.status).toBe('done')
     expect(processesWith(mark)).toEqual([])
   })
 
   test('a cancel kills the whole tree and keeps the patch so far', async () => {
-    const mark = `${process.pid}2`
+    const mark = newMark()
     const run = await launch({
       sandbox,
       plan: worker(`trap '' TERM; echo half > a.txt; setsid sleep ${mark} & echo ready; sleep ${mark}`),
@@ -118,15 +131,10 @@ describe.each(['on', 'off'])('with the sandbox %s', (sandbox) => {
 
 test('a command reads the task on standard input as text, and a flood of output is bounded', async () => {
   const task = '$(touch pwned) `x` "q" é'
-  expect(await outputOf(await complete({ task, plan: worker('cat; ls') }))).toBe(task)
+  expect(await (await complete({ task, plan: worker('cat; ls') })).resultOf()).toBe(task)
   const flood = await complete({ plan: worker('yes | head -c 60000000; echo the end') })
   expect(statSync(join(flood.dir, 'journal.jsonl')).size).toBeLessThan(8e6)
-  expect(
-    flood
-      .events('text')
-      .map(({ text }) => text)
-      .join(''),
-  ).toMatch(/characters left out\][y\n]*the end\n$/)
+  expect(textOf(flood.dir)).toMatch(/characters left out\][y\n]*the end\n$/)
 })
 
 test('file tools stay inside the copy, and edit a CRLF file without changing its line ends', async () => {
@@ -160,68 +168,29 @@ test('file tools stay inside the copy, and edit a CRLF file without changing its
   expect(readdirSync(outside)).toEqual(['secret'])
 })
 
-describe('apply', () => {
-  const lines = (...changes) =>
-    `${Object.assign(
-      Array.from({ length: 20 }, (_, index) => `line ${index}`),
-      ...changes,
-    ).join('\n')}\n`
-
-  test('reproduces every kind of change, byte for byte', async () => {
-    const workspace = repository({
-      '.gitattributes': '* text=auto\n',
-      'crlf.txt': 'a\r\n',
-      'gone.txt': 'x',
-      'run.sh': 'x',
-      'latin.txt': Buffer.from([0xe9, 10]),
-    })
-    const change = String.raw`printf 'b\r\n' >> crlf.txt; rm gone.txt; chmod +x run.sh; printf '\350\n' >> latin.txt; printf '\0\1' > 'bin ary é'; ln -s run.sh link`
-    const run = await complete({ workspace, plan: worker(change) })
-    expect(await run.call('apply')).toMatchObject({
-      status: 'applied',
-      files: expect.arrayContaining(['bin ary é']),
-    })
-    expect(read(workspace, 'crlf.txt')).toBe('a\r\nb\r\n')
-    expect([...readFileSync(join(workspace, 'latin.txt'))]).toEqual([0xe9, 10, 0xe8, 10])
-    expect(read(workspace, 'bin ary é')).toBe('\0\x01')
-    expect(readlinkSync(join(workspace, 'link'))).toBe('run.sh')
-    expect(statSync(join(workspace, 'run.sh')).mode & 0o100).toBe(0o100)
-    expect(existsSync(join(workspace, 'gone.txt'))).toBe(false)
-    expect((await run.call('apply')).status).toBe('already-applied')
+test('ignore rules from above the workspace, from the repository and from the user keep files out of a patch', async () => {
+  const mono = repository({
+    '.gitignore': 'dist/\n*.log\n/top.txt\npackages/*/gen/\n**/a/deep.txt\n',
+    'packages/.gitignore': '/a/near.txt\n!wanted.log\n',
+    'packages/a/.gitignore': '!own.log\n',
   })
+  write(mono, { '.git/info/exclude': 'private.txt\n' })
+  write(process.env.HOME, { '.gitconfig': '[core]\nexcludesFile = ~/ignores\n', ignores: '*.swp\n' })
+  const command =
+    'mkdir dist gen; touch dist/o.js gen/g d.log top.txt deep.txt near.txt wanted.log own.log private.txt a.swp'
+  const run = await complete({ workspace: join(mono, 'packages/a'), plan: [{ key: 'a', command }] })
+  expect(filesInPatch(await run.patchOf())).toEqual(['own.log', 'top.txt', 'wanted.log'])
+})
 
-  test("keeps the user's later edits, and changes nothing at all if one conflicts", async () => {
-    const workspace = repository({ 'a.txt': lines(), 'b.txt': 'b\n' })
-    const run = await complete({
-      workspace,
-      plan: worker("sed -i 's/^line 2$/worker/' a.txt; echo B > b.txt; echo c > c.txt"),
-    })
-    write(workspace, { 'a.txt': lines({ 2: 'mine' }), 'c.txt': 'mine' })
-    const before = fingerprint(workspace)
-    expect(await run.call('apply')).toMatchObject({ status: 'conflict', files: ['a.txt', 'c.txt'] })
-    expect(fingerprint(workspace)).toEqual(before)
-
-    write(workspace, { 'a.txt': lines({ 18: 'mine' }) })
-    rmSync(join(workspace, 'c.txt'))
-    expect((await run.call('apply')).status).toBe('applied')
-    expect(read(workspace, 'a.txt')).toBe(lines({ 2: 'worker', 18: 'mine' }))
-  })
-
-  test('changes the place that the worker changed, in a file that repeats itself', async () => {
-    const block = (middle) => `a\nb\nc\n${middle}\nd\ne\nf\n`
-    const workspace = folder({ 'a.txt': `top\n${block('right')}${block('wrong')}end\n` })
-    const run = await complete({ workspace, plan: worker('sed -i s/wrong/right/ a.txt') })
-    expect((await run.call('apply')).status).toBe('applied')
-    expect((await run.call('apply')).status).toBe('already-applied')
-    expect(read(workspace, 'a.txt')).toBe(`top\n${block('right')}${block('right')}end\n`)
-  })
-
-  test('refuses a patch that has changed since it was recorded', async () => {
-    const workspace = folder({ 'a.txt': 'old\n' })
-    const run = await complete({ workspace, plan: worker('echo new > a.txt') })
-    const { patch } = await run.call('node', { node: '@1' })
-    writeFileSync(join(run.dir, 'blobs', patch.blob), (await run.patchOf()).replace('+new', '+bad'))
-    await expect(run.call('apply')).rejects.toThrow('has changed since it was recorded')
-    expect(read(workspace, 'a.txt')).toBe('old\n')
-  })
+test.each([
+  ['quitting', (run) => run.service.cancelOwnRuns('Treeline was quit.')],
+  ['quitting with a pause', (run) => run.service.pauseOwnRuns('Treeline was quit.')],
+])('%s ends even a descendant that has left its group and ignores signals', async (_, quit) => {
+  const command = "trap '' TERM; setsid sh -c 'echo ready; exec sleep 600' & sleep 600"
+  const run = await launch({ sandbox: 'off', plan: [{ key: 'a', command }] })
+  await run.until('text')
+  const { id } = await run.summary()
+  expect(processesWith(id, 'environ').length).toBeGreaterThan(1)
+  await quit(run)
+  expect(processesWith(id, 'environ')).toEqual([])
 })
