@@ -3,7 +3,7 @@ import { withoutControls } from '../../src-shared/format.ts'
 import { escapeControls } from '../../src-shared/json.ts'
 import type { ExportFormat } from '../../src-shared/run/formats.ts'
 import type { Manifest } from '../../src-shared/run/manifest.ts'
-import { totalsOf } from '../../src-shared/run/usage.ts'
+import { NANO_PER_USD, type Provenance, type TokenCounts } from '../../src-shared/run/usage.ts'
 import type { Moment, NodeState } from '../../src-shared/view/moment.ts'
 import type { Payloads } from '../store/payloads.ts'
 import { SpanWriter, subjectsOf } from './otlp/export.ts'
@@ -51,70 +51,56 @@ async function* otlpProtobuf(run: Exported) {
 
 const timeOf = (time: number | undefined) => time && new Date(time).toISOString()
 
-/** Spend is each node's own, so a column can be summed. Where nothing is known of it, the cell is empty and not 0. */
-function rowOf(node: NodeState) {
-  const {
-    id,
-    parent,
-    depth,
-    key,
-    label,
-    role,
-    model,
-    scripted,
-    status,
-    verdict,
-    score,
-    reason,
-    startedAt,
-    endedAt,
-  } = node
-  const totals = totalsOf(node.usage)
-  const tokens = (count: number) => (totals.tokensComplete ? count : count || undefined)
-  return {
-    id,
-    parent,
-    depth,
-    key,
-    label,
-    role,
-    model,
-    scripted: String(scripted),
-    status,
-    verdict,
-    score,
-    started: timeOf(startedAt),
-    ended: timeOf(endedAt),
-    ms: startedAt && endedAt && Math.round(endedAt - startedAt),
-    input_tokens: tokens(totals.inputTokens),
-    cache_read_tokens: tokens(totals.cacheReadTokens),
-    cache_write_tokens: tokens(totals.cacheWriteTokens),
-    output_tokens: tokens(totals.outputTokens),
-    tokens_from: totals.tokensFrom,
-    usd: totals.usdComplete ? totals.usd : totals.usd || undefined,
-    usd_from: totals.usdFrom,
-    reason,
-    usd_notional: String(node.notional),
-  }
+/** Where nothing is known of a figure, its cell is empty and not 0. */
+const ifKnown = (figure: number, from: Provenance) => (from === 'unknown' ? figure || undefined : figure)
+
+const tokens =
+  (name: keyof TokenCounts) =>
+  ({ usage }: NodeState) =>
+    ifKnown(usage[name], usage.tokensFrom)
+
+/** Spend is each node's own, so a column can be summed. */
+const COLUMNS: Record<string, (node: NodeState) => string | number | null | undefined> = {
+  id: ({ id }) => id,
+  parent: ({ parent }) => parent,
+  depth: ({ depth }) => depth,
+  key: ({ key }) => key,
+  label: ({ label }) => label,
+  role: ({ role }) => role,
+  model: ({ model }) => model,
+  scripted: ({ scripted }) => String(scripted),
+  status: ({ status }) => status,
+  verdict: ({ verdict }) => verdict,
+  score: ({ score }) => score,
+  started: ({ startedAt }) => timeOf(startedAt),
+  ended: ({ endedAt }) => timeOf(endedAt),
+  ms: ({ startedAt, endedAt }) => startedAt && endedAt && Math.round(endedAt - startedAt),
+  input_tokens: tokens('inputTokens'),
+  cache_read_tokens: tokens('cacheReadTokens'),
+  cache_write_tokens: tokens('cacheWriteTokens'),
+  output_tokens: tokens('outputTokens'),
+  tokens_from: ({ usage }) => usage.tokensFrom,
+  usd: ({ usage }) => ifKnown(usage.nanoUsd / NANO_PER_USD, usage.usdFrom),
+  usd_from: ({ usage }) => usage.usdFrom,
+  reason: ({ reason }) => reason,
+  usd_notional: ({ notional }) => String(notional),
 }
+
+const rowOf = (node: NodeState) => Object.values(COLUMNS).map((cellOf) => cellOf(node))
 
 /** A spreadsheet would run text that starts like a formula, even after spaces. A quote mark before it keeps it text. */
 const asText = (text: string) => (/^\s*[=+\-@＝＋－＠]|^[\t\r]/.test(text) ? `'${text}` : text)
 
+const CSV = {
+  record_delimiter: 'windows',
+  quoted_match: /[\r\n;\t]/,
+  cast: { string: (text: string) => asText(withoutControls(text.replace(/\r\n?/g, '\n'))) },
+} as const
+
 function* csv({ moment }: Exported) {
-  let isFirst = true
-  for (const nodes of inBatches(moment.nodes())) {
-    // Excel takes a file without a byte-order mark to be in the system's own encoding.
-    const options = {
-      header: isFirst,
-      bom: isFirst,
-      record_delimiter: 'windows',
-      quoted_match: /[\r\n;\t]/,
-      cast: { string: (text: string) => asText(withoutControls(text.replace(/\r\n?/g, '\n'))) },
-    } as const
-    yield stringify(nodes.map(rowOf), options)
-    isFirst = false
-  }
+  // Excel takes a file without a byte-order mark to be in the system's own encoding.
+  yield stringify([Object.keys(COLUMNS)], { ...CSV, bom: true })
+  for (const nodes of inBatches(moment.nodes())) yield stringify(nodes.map(rowOf), CSV)
 }
 
 type Writer = (run: Exported) => Iterable<string> | AsyncIterable<string | Uint8Array>

@@ -32,14 +32,17 @@ export function bareRead(_, path) {
 
 /** Runs in the page. It times what the window asks of the host, until it has the whole run and its first rows. */
 export async function openAndSeek({ run, seeks }) {
-  const call = async (method, input) =>
-    JSON.parse(await window.treeline.call(method, { run, ...input })).value
+  const call = async (method, input) => {
+    const { value, error } = JSON.parse(await window.treeline.call(method, { run, ...input }))
+    if (error) throw new Error(`${method}: ${error}`)
+    return value
+  }
   const show = (at, node) =>
     Promise.all([
       call('overview', { at }),
       call('tree', { at, collapsed: [], from: 0, count: 90 }),
-      call('node', { at, node }),
-      call('transcript', { at, node, count: 60 }),
+      node && call('node', { at, node }),
+      node && call('transcript', { at, node, count: 60 }),
     ])
   const start = performance.now()
   const { root } = await call('overview')

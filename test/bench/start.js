@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { electronArgs, electronPath } from '../../build/electron.js'
 import { attachTo } from '../e2e/browser.js'
-import { cleanEnvironment } from '../support/cli.js'
+import { cleanEnvironment, ON_DISPLAY } from '../support/cli.js'
 import { folder, ROOT } from '../support/files.js'
 import { medians } from './measure.js'
 
@@ -26,8 +26,7 @@ const paintedAt = () =>
 
 /** Until the element that is marked for timing is on screen. Playwright would slow a start, so it is attached afterwards. */
 async function timeStart(app, home, HOME) {
-  const { DISPLAY, XAUTHORITY } = process.env
-  const env = cleanEnvironment(home, { DISPLAY, XAUTHORITY, SHLVL: '1', HOME })
+  const env = cleanEnvironment(home, { ...ON_DISPLAY, HOME })
   const flags = ['--disable-background-networking', '--password-store=basic', '--remote-debugging-port=0']
   const start = Date.now()
   const child = spawn(electronPath(), [app, ...electronArgs, ...flags], { env })

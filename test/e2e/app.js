@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { _electron, test as base, expect } from '@playwright/test'
 import { electronArgs, electronPath } from '../../build/electron.js'
-import { cleanEnvironment } from '../support/cli.js'
+import { cleanEnvironment, ON_DISPLAY } from '../support/cli.js'
 import { folder, ROOT, removeFolders } from '../support/files.js'
 import { closeModels } from '../support/scripted.js'
 import { pathWith } from '../support/stand-ins.js'
@@ -13,7 +13,6 @@ const PACKAGED = process.env.TREELINE_PACKAGED
 
 /** Real Electron, on the built app, with its data in `home`. */
 export async function launchApp(home, { env, args = [] } = {}) {
-  const { DISPLAY, XAUTHORITY } = process.env
   const app = await _electron.launch({
     executablePath: PACKAGED ?? electronPath(),
     args: [
@@ -23,7 +22,7 @@ export async function launchApp(home, { env, args = [] } = {}) {
       '--password-store=basic',
       ...args,
     ],
-    env: cleanEnvironment(home, { DISPLAY, XAUTHORITY, SHLVL: '1', PATH: pathWith({}), ...env }),
+    env: cleanEnvironment(home, { ...ON_DISPLAY, PATH: pathWith({}), ...env }),
     colorScheme: null,
   })
   return { app, page: await app.firstWindow() }

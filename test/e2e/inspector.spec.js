@@ -1,12 +1,24 @@
 import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { cli } from '../support/cli.js'
+import { cli, ON_DISPLAY } from '../support/cli.js'
 import { folder, read } from '../support/files.js'
 import { generateRun } from '../support/generate.js'
 import { call, node, say, scene, tool } from '../support/scenes.js'
 import { lastMessage, scriptedModels, submit, use } from '../support/scripted.js'
-import { answerDialogs, ask, button, expect, field, launchSpec, tab, test, treeRow } from './app.js'
+import {
+  answerDialogs,
+  ask,
+  button,
+  expect,
+  field,
+  launchSpec,
+  runHeader,
+  runList,
+  tab,
+  test,
+  treeRow,
+} from './app.js'
 import { auditOpenDialog } from './audit.js'
 
 const at = (time, events) => events.map((event) => ({ ...event, at: time }))
@@ -35,12 +47,12 @@ test('replay: every pane goes back, by scrubber, step, jump and play', async ({ 
   const { page } = await open(opening(dir))
   const scrubber = page.getByRole('slider', { name: 'Position in the run' })
   await expect(treeRow(page, 'late')).toContainText('score 3')
-  await expect(page.locator('.run-header')).toContainText('$0.05')
+  await expect(runHeader(page)).toContainText('$0.05')
 
   await page.keyboard.press('f')
   await expect(page.locator('[data-focus]')).toContainText('It broke')
   await expect(page.getByRole('treeitem')).toHaveCount(2)
-  await expect(page.locator('.run-header')).toContainText('$0.0015')
+  await expect(runHeader(page)).toContainText('$0.0015')
   const seq = await scrubber.inputValue()
   expect((await cli(['show', dir, '--at', seq, '--json'], { home })).json).toMatchObject({
     nodeCount: 2,
@@ -312,10 +324,9 @@ test('a run opens by dialog, by drop, and by `treeline open`', async ({ open, ho
     await devtools.send('Input.dispatchDragEvent', { type, x: 500, y: 400, data })
   await expect(page.getByRole('heading', { name: 'By drop' })).toBeVisible()
 
-  const { DISPLAY, XAUTHORITY } = process.env
-  expect((await cli(['open', named('By command')], { home, env: { DISPLAY, XAUTHORITY } })).code).toBe(0)
+  expect((await cli(['open', named('By command')], { home, env: ON_DISPLAY })).code).toBe(0)
   await expect(page.getByRole('heading', { name: 'By command' })).toBeVisible()
-  await expect(page.getByRole('list', { name: 'Runs' }).getByRole('listitem')).toHaveCount(3)
+  await expect(runList(page).getByRole('listitem')).toHaveCount(3)
 })
 
 test('a damaged run opens under a banner, and a 100 MB tool output is paged', async ({ open }) => {

@@ -7,7 +7,7 @@ import { expect, test } from '@playwright/test'
 import { electronArgs } from '../../build/electron.js'
 import { button } from '../e2e/app.js'
 import { attachTo } from '../e2e/browser.js'
-import { cleanEnvironment } from '../support/cli.js'
+import { cleanEnvironment, ON_DISPLAY } from '../support/cli.js'
 import { folder, ROOT, removeFolders } from '../support/files.js'
 
 const [OFF, ON] = [...'01'].map((digit) => digit.charCodeAt(0))
@@ -29,8 +29,7 @@ test('the package has its fuses hardened, and runs the demo in the sandbox', asy
     [FuseV1Options.EnableNodeCliInspectArguments]: OFF,
     [FuseV1Options.OnlyLoadAppFromAsar]: ON,
   })
-  const { DISPLAY, XAUTHORITY } = process.env
-  const env = cleanEnvironment(folder(), { DISPLAY, XAUTHORITY, SHLVL: '1' })
+  const env = cleanEnvironment(folder(), ON_DISPLAY)
   const child = spawn(program, [...electronArgs, '--password-store=basic', '--remote-debugging-port=0'], {
     env,
   })

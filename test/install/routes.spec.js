@@ -4,7 +4,7 @@ import { existsSync, readlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from '@playwright/test'
 import { electronPath } from '../../build/electron.js'
-import { cleanEnvironment } from '../support/cli.js'
+import { cleanEnvironment, ON_DISPLAY } from '../support/cli.js'
 import { commitAll, folder, git, ROOT, read, removeFolders, write } from '../support/files.js'
 
 const CONSUMER = `import { defineEval, type Summary, supervise } from 'treeline'
@@ -53,12 +53,10 @@ for (const [route, sourceFor] of Object.entries(ROUTES))
   test(`installed from ${route}, the demo runs, the library has its types, and the app opens`, async () => {
     const cwd = folder({ 'package.json': '{ "type": "module" }' })
     npm(cwd, 'install', '--no-audit', sourceFor(cwd), '@types/node@20')
-    const [home, { DISPLAY, XAUTHORITY }] = [folder(), process.env]
+    const home = folder()
     // In place of its download, which a test may not make.
     const env = cleanEnvironment(home, {
-      DISPLAY,
-      XAUTHORITY,
-      SHLVL: '1',
+      ...ON_DISPLAY,
       ELECTRON_OVERRIDE_DIST_PATH: dirname(electronPath()),
     })
     const run = (program, ...args) => {
@@ -91,7 +89,7 @@ test('in a fresh clone with no display, npm start sets itself up and runs the de
 
 test('with a display, npm start opens the app', async () => {
   const home = folder()
-  const env = { ...process.env, TREELINE_HOME: home, SHLVL: '1' }
+  const env = { ...process.env, ...ON_DISPLAY, TREELINE_HOME: home }
   const args = ['start', '--', '--disable-background-networking', '--password-store=basic']
   const exit = once(spawn('npm', args, { cwd: ROOT, env, stdio: 'ignore' }), 'exit')
   expect(await closeOnceDrawn(home)).toContain(electronPath())

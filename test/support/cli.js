@@ -14,6 +14,9 @@ export const cleanEnvironment = (home, extra) => ({
   ...extra,
 })
 
+/** What the app needs to draw. With `SHLVL`, it asks no login shell for more. */
+export const ON_DISPLAY = { DISPLAY: process.env.DISPLAY, XAUTHORITY: process.env.XAUTHORITY, SHLVL: '1' }
+
 /** Starts the built CLI. `done` resolves when it exits. */
 export function startCli(args, { home = process.env.TREELINE_HOME, env, cwd } = {}) {
   const child = spawn(process.execPath, [CLI, ...args], {

@@ -32,7 +32,7 @@ async function expectReadable(run) {
   await service.call('diff', { a: { run }, b: { run: STORED_RUN } })
   for (const format of ['otlp', 'csv']) {
     const pieces = await Array.fromAsync(exported(await service.runs.get(run), format, true))
-    if (nodes.length > 0) expect(pieces, format).not.toEqual([])
+    expect(pieces, format).not.toEqual([])
     expect(pieces, format).not.toContain(undefined)
   }
 }
