@@ -16,7 +16,7 @@ export interface IndexedRun {
 }
 
 /** Raise it with any change to what is stored, and the index is rebuilt. */
-const VERSION = 2
+const VERSION = 3
 
 // Ids are never reused, since the app and the CLI may each hold some at once.
 const SCHEMA = `

@@ -46,6 +46,34 @@ test("a call is counted once, by its last row, and Claude Code's own notices are
   expect(JSON.parse(entries.at(-1).body)).toMatchObject({ depth: 3 })
 })
 
+test("an advisor's turn and a compaction at the provider are counted once, each at its own model's price", async () => {
+  const withSteps = (row) => {
+    row.message.usage.iterations = [
+      { type: 'compaction', input_tokens: 2000, output_tokens: 100 },
+      { type: 'message', input_tokens: 4, output_tokens: 2 },
+      { type: 'advisor_message', model: 'claude-opus-4-5', input_tokens: 100_000, output_tokens: 1000 },
+      { type: 'message', input_tokens: 6, output_tokens: 3 },
+    ]
+    return row
+  }
+  const rows = [
+    main.user(0, 'Fix the parser'),
+    withSteps(main.reply(1, 'm1', 'I asked for advice', [10, 5])),
+    withSteps(main.tool(2, 'm1', 't1', 'Bash', { command: 'ls' }, [10, 5])),
+    main.result(3, 't1', 'a.js'),
+  ]
+  const fork = rows.map((row) => ({ ...row, sessionId: 's2', forkedFrom: { sessionId: 's1' } }))
+  const dir = folder({ 's1.jsonl': jsonl(rows), 's2.jsonl': jsonl(fork) })
+  const [sonnet, opus] = [2010 * 3 + 105 * 15, 100_000 * 5 + 1000 * 25]
+  for (const { totals } of [await opened(join(dir, 's1.jsonl')), await opened(dir)])
+    expect(totals).toMatchObject({ inputTokens: 102_010, outputTokens: 1105, usd: (sonnet + opus) / 1e6 })
+  expect(told(await (await opened(join(dir, 's1.jsonl'))).transcript())).toEqual([
+    'prompt: Fix the parser',
+    'reply: I asked for advice',
+    'tool: Bash {"command":"ls"} → a.js',
+  ])
+})
+
 test.each([
   ['in a folder of their own', (id) => `s1/subagents/agent-${id}.jsonl`],
   ['beside the session', (id) => `agent-${id}.jsonl`],

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises'
 import { basename, join, parse } from 'node:path'
-import { type Call, Conversation } from '../conversation.ts'
+import { type Call, type CallFacts, Conversation } from '../conversation.ts'
 import { copyOf, fieldsOf } from '../fields.ts'
 import type { Link, Log, Neighbours } from '../format.ts'
 import type { Part, Place } from '../recording.ts'
@@ -29,6 +29,19 @@ export interface Thread {
 export const promptKey = (prompt: string): string => copyOf(prompt.slice(0, 200))
 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
+
+/** A reply is a row for each of its blocks, all with usage. The last has the final count. */
+function noteCall({ conversation, calls }: Thread, facts: CallFacts, at: number): void {
+  const { identity, tokens } = facts
+  const call = calls.get(identity ?? '')
+  if (call) {
+    if (tokens && (tokens.inputTokens > 0 || !call.facts.tokens?.inputTokens)) call.facts = facts
+    conversation.extend(call)
+  } else {
+    const added = conversation.addCall(facts, at)
+    if (identity) calls.set(identity, added)
+  }
+}
 
 export class ClaudeCodeLog implements Log {
   readonly path: string
@@ -67,7 +80,7 @@ export class ClaudeCodeLog implements Log {
       this.#sessionIds.add(row.sessionId)
     }
     this.#latest = thread
-    this.#noteCall(thread, row)
+    this.#noteCalls(thread, row)
     this.#noteSpawns(thread, row, fields)
   }
 
@@ -117,31 +130,28 @@ export class ClaudeCodeLog implements Log {
     return chain?.isSubagent ? chain : this.#thread(uuid ?? '')
   }
 
-  /** A reply is a row for each of its blocks, all with usage. The last has the final count. */
-  #noteCall({ conversation, calls }: Thread, row: Row): void {
+  #noteCalls(thread: Thread, row: Row): void {
     const { type, message, attachment, timestamp } = row
     if (attachment?.type === 'model_call') {
       // A call on the side, such as a compaction's, is an attachment when it is sent and another when it ends.
       this.#sideModel = attachment.sent?.model ?? this.#sideModel
       const { came } = attachment
       if (came)
-        conversation.addCall(
-          { identity: came.requestId, model: this.#sideModel, tokens: came.usage ?? undefined },
+        thread.conversation.addCall(
+          { identity: came.requestId, model: this.#sideModel, tokens: came.usage?.tokens },
           timestamp,
         )
     }
     if (type !== 'assistant' || !message || message.model === NO_MODEL) return
     const identity = message.id ?? row.requestId ?? row.uuid
-    const facts = { identity, model: message.model, tokens: message.usage ?? undefined, usd: row.costUSD }
-    const call = calls.get(identity ?? '')
-    if (call) {
-      if (facts.tokens && (facts.tokens.inputTokens > 0 || !call.facts.tokens?.inputTokens))
-        call.facts = facts
-      conversation.extend(call)
-    } else {
-      const added = conversation.addCall(facts, timestamp)
-      if (identity) calls.set(identity, added)
-    }
+    const { model, usage } = message
+    noteCall(thread, { identity, model, tokens: usage?.tokens, usd: row.costUSD }, timestamp)
+    for (const [index, step] of usage?.apart?.entries() ?? [])
+      noteCall(
+        thread,
+        { identity: identity && `${identity} ${index}`, model: step.model ?? model, tokens: step.tokens },
+        timestamp,
+      )
   }
 
   #noteSpawns({ spawns }: Thread, { type, message }: Row, fields: Record<string, unknown>): void {

@@ -4,27 +4,37 @@ import { cost, count, fieldsOf, flag, mainCount, optionalText, parser, time } fr
 import { note, said, saidIfAny, toolCall, toolResult, unknownRecord } from '../parts.ts'
 import type { Part } from '../recording.ts'
 
+const counts = z.object({
+  input_tokens: mainCount,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+  output_tokens: mainCount,
+  cache_creation: z.object({ ephemeral_1h_input_tokens: count }).nullish(),
+})
+
 /** `input_tokens` leaves out both cache figures. */
-const tokens = z
-  .object({
-    input_tokens: mainCount,
-    cache_read_input_tokens: count,
-    cache_creation_input_tokens: count,
-    output_tokens: mainCount,
-    cache_creation: z.object({ ephemeral_1h_input_tokens: count }).nullish(),
-  })
-  .transform(
-    (usage): PricedTokens => ({
-      inputTokens: usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens,
-      cacheReadTokens: usage.cache_read_input_tokens,
-      cacheWriteTokens: usage.cache_creation_input_tokens,
-      outputTokens: usage.output_tokens,
-      longCacheWriteTokens: Math.min(
-        usage.cache_creation?.ephemeral_1h_input_tokens ?? 0,
-        usage.cache_creation_input_tokens,
-      ),
-    }),
-  )
+const tokensOf = (usage: z.infer<typeof counts>): PricedTokens => ({
+  inputTokens: usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens,
+  cacheReadTokens: usage.cache_read_input_tokens,
+  cacheWriteTokens: usage.cache_creation_input_tokens,
+  outputTokens: usage.output_tokens,
+  longCacheWriteTokens: Math.min(
+    usage.cache_creation?.ephemeral_1h_input_tokens ?? 0,
+    usage.cache_creation_input_tokens,
+  ),
+})
+
+/** The steps of a reply that the provider bills, and leaves out of the reply's own figures. */
+const BILLED_APART = new Set<string | undefined>(['advisor_message', 'compaction'])
+
+const usage = counts
+  .extend({ iterations: z.array(counts.extend({ type: optionalText, model: optionalText })).nullish() })
+  .transform((own) => ({
+    tokens: tokensOf(own),
+    apart: own.iterations
+      ?.filter(({ type }) => BILLED_APART.has(type))
+      .map((step) => ({ model: step.model, tokens: tokensOf(step) })),
+  }))
   .nullish()
 
 export const parseRow = parser(
@@ -43,13 +53,13 @@ export const parseRow = parser(
     cwd: optionalText,
     costUSD: cost,
     message: z
-      .object({ id: optionalText, model: optionalText, content: z.unknown().optional(), usage: tokens })
+      .object({ id: optionalText, model: optionalText, content: z.unknown().optional(), usage })
       .optional(),
     attachment: z
       .object({
         type: z.string(),
         sent: z.object({ model: optionalText }).optional(),
-        came: z.object({ requestId: optionalText, usage: tokens }).optional(),
+        came: z.object({ requestId: optionalText, usage }).optional(),
       })
       .optional(),
   }),
