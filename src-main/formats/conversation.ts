@@ -14,6 +14,8 @@ export interface CallFacts {
   /** Absent if they were not recorded. */
   tokens: PricedTokens | undefined
   usd?: number
+  /** It was at a faster tier, which costs more than the list price. */
+  isFast?: boolean
   ending?: EventOf<'call.ended'>['ending']
 }
 
@@ -115,12 +117,14 @@ export class Conversation {
       while (next < end) drafts.push(this.#drafts[next++] as Draft)
     }
     for (const { facts, first, end, from, to } of own) {
-      const { model = UNNAMED_MODEL, tokens, usd, ending } = facts
+      const { model = UNNAMED_MODEL, tokens, usd, isFast, ending } = facts
       takeUpTo(first)
       // A call with nothing before it cannot have begun at the time of a copy.
       drafts.push(callStarted(drafts.length > 0 || inherited === 0 ? from : to, model))
       takeUpTo(end)
-      drafts.push(callEnded(to, usageOfCall(model, to, tokens, usd), ending))
+      const usage = usageOfCall(model, to, tokens, usd)
+      if (isFast && usage.usdFrom === 'estimated') usage.usdFrom = 'unknown'
+      drafts.push(callEnded(to, usage, ending))
     }
     takeUpTo(this.#drafts.length)
     if (this.calls.length === 0 && this.#reply) drafts.push(spent(0, UNKNOWN_USAGE))

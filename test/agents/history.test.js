@@ -22,12 +22,15 @@ const PROGRAMS = {
 }
 
 /** Runs the program with no Treeline around it, and opens what it leaves. */
-async function historyOf(program, script) {
+async function historyOf(program, script, flags = []) {
   const { args, history } = PROGRAMS[program]
   const { origin, billed } = await mockProvider(script)
   const HOME = folder(HOMES[program](origin))
   const env = { HOME, PATH: process.env.PATH, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }
-  const running = promisify(execFile)(program, [...args, TASK], { cwd: repository({ 'README.md': '' }), env })
+  const running = promisify(execFile)(program, [...args, ...flags, TASK], {
+    cwd: repository({ 'README.md': '' }),
+    env,
+  })
   running.child.stdin.end()
   await running
   return { billed, summary: (await cli(['show', join(HOME, history), '--nodes', '--json'])).json }
@@ -60,4 +63,9 @@ test("Claude Code's subagent is under its session, and its calls are counted onc
   expect(summary).toMatchObject({ nodeCount: 2, problems: [] })
   expect(subagent).toMatchObject({ parent: session.id, label: errand.description })
   expect(summary.totals).toMatchObject({ ...billed, tokensComplete: true })
+})
+
+test("Codex's fast mode makes the cost a floor", async () => {
+  const { summary, billed } = await historyOf('codex', inSteps(), ['--config', 'service_tier="fast"'])
+  expect(summary.totals).toMatchObject({ ...billed, tokensComplete: true, usdComplete: false })
 })

@@ -201,3 +201,13 @@ test('steps of the same millisecond stay in the order in which they were written
     ['z', 'a', 'm'].flatMap((name) => [`prompt: Ask ${name}`, `reply: Answer ${name}`]),
   )
 })
+
+test('the cost of a reply in fast mode is a floor', async () => {
+  const totalsAt = async (speed) => {
+    const reply = main.reply(1, 'm1', 'Done', [1000, 100])
+    reply.message.usage.speed = speed
+    return (await openFiles({ 's1.jsonl': jsonl([main.user(0, 'Hurry'), reply]) })).totals
+  }
+  expect(await totalsAt('standard')).toMatchObject({ usd: 0.0045, usdComplete: true })
+  expect(await totalsAt('fast')).toMatchObject({ usd: 0.0045, usdComplete: false, tokensComplete: true })
+})

@@ -180,3 +180,17 @@ test('messages between agents, goals and compactions are shown as such, and its 
     'note: Compacted',
   ])
 })
+
+test.each([
+  [['default'], true],
+  [['priority'], false],
+  [['priority', undefined], true],
+])('after the tiers %j, whether the cost of a call is complete is %s', async (tiers, usdComplete) => {
+  const settings = tiers.map((service_tier) =>
+    codex.line('event_msg', 0, { type: 'thread_settings_applied', thread_settings: { service_tier } }),
+  )
+  const lines = [codex.meta('t1'), codex.model(0), ...settings, codex.count(1, [100, 10], [100, 10])]
+  const { totals } = await openFiles({ 'rollout.jsonl': jsonl(lines) })
+  expect(totals).toMatchObject({ inputTokens: 100, tokensComplete: true, usdComplete })
+  expect(totals.usd).toBeGreaterThan(0)
+})

@@ -145,7 +145,11 @@ export class ClaudeCodeLog implements Log {
     if (type !== 'assistant' || !message || message.model === NO_MODEL) return
     const identity = message.id ?? row.requestId ?? row.uuid
     const { model, usage } = message
-    noteCall(thread, { identity, model, tokens: usage?.tokens, usd: row.costUSD }, timestamp)
+    noteCall(
+      thread,
+      { identity, model, tokens: usage?.tokens, usd: row.costUSD, isFast: usage?.isFast },
+      timestamp,
+    )
     for (const [index, step] of usage?.apart?.entries() ?? [])
       noteCall(
         thread,

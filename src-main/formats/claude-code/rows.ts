@@ -28,9 +28,13 @@ const tokensOf = (usage: z.infer<typeof counts>): PricedTokens => ({
 const BILLED_APART = new Set<string | undefined>(['advisor_message', 'compaction'])
 
 const usage = counts
-  .extend({ iterations: z.array(counts.extend({ type: optionalText, model: optionalText })).nullish() })
+  .extend({
+    speed: optionalText,
+    iterations: z.array(counts.extend({ type: optionalText, model: optionalText })).nullish(),
+  })
   .transform((own) => ({
     tokens: tokensOf(own),
+    isFast: own.speed === 'fast',
     apart: own.iterations
       ?.filter(({ type }) => BILLED_APART.has(type))
       .map((step) => ({ model: step.model, tokens: tokensOf(step) })),

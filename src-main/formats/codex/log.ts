@@ -10,6 +10,8 @@ import { lineOf, type Meta, parseCounter, parseMeta, parseUsageRecord, partsOf }
 
 const NONE: TokenCounts = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 }
 
+const FAST_TIERS = new Set<unknown>(['priority', 'fast'])
+
 const reading = (total: TokenCounts) => `${total.inputTokens} ${total.cacheReadTokens} ${total.outputTokens}`
 
 const increase = (from: TokenCounts, to: TokenCounts): TokenCounts => ({
@@ -27,6 +29,7 @@ export class CodexLog implements Log {
   hasCopiedMeta = false
   title: string | undefined
   #model: string | undefined
+  #isFast = false
   #total: TokenCounts | undefined
   #hasSpawned = false
   #hasUsedCounter = false
@@ -44,6 +47,8 @@ export class CodexLog implements Log {
     this.hasCopiedMeta ||= type === 'session_meta' && this.meta !== undefined && payload.id !== this.meta.id
     if (type === 'session_meta') this.meta ??= parseMeta(payload)
     if (type === 'turn_context' && typeof payload.model === 'string') this.#model = payload.model
+    if (kind === 'thread_settings_applied')
+      this.#isFast = FAST_TIERS.has(fieldsOf(payload.thread_settings).service_tier)
     const isInherited = typeof ordinal === 'number' && ordinal < (this.meta?.firstOwnOrdinal ?? 0)
 
     if (kind === 'token_count') this.#readCounter(payload.info, timestamp, isInherited)
@@ -127,6 +132,9 @@ export class CodexLog implements Log {
     model: string | undefined,
     timestamp: unknown,
   ) {
-    this.conversation.addCall({ identity: reading(total ?? tokens), model, tokens }, timeOf(timestamp))
+    this.conversation.addCall(
+      { identity: reading(total ?? tokens), model, tokens, isFast: this.#isFast },
+      timeOf(timestamp),
+    )
   }
 }
