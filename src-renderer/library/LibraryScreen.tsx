@@ -186,12 +186,14 @@ export function LibraryScreen() {
       )}
       {chosen.length > 0 && (
         <div className="row library-actions" role="toolbar" aria-label="Selected runs">
-          <strong className="grow">{chosen.length} selected</strong>
-          {commands.map((command) => (
-            <Button key={command.title} onClick={() => runCommand(command)}>
-              {command.title}
-            </Button>
-          ))}
+          <strong>{chosen.length} selected</strong>
+          <div className="row wrap grow">
+            {commands.map((command) => (
+              <Button key={command.title} onClick={() => runCommand(command)}>
+                {command.title}
+              </Button>
+            ))}
+          </div>
           <Button kind="quiet" icon={X} aria-label="Select none" onClick={() => setTicked([])} />
         </div>
       )}

@@ -64,6 +64,7 @@ export function WorkerColumn({ overview, review, worker, files, path, hasRoom, o
       <header className="stack">
         <div className="row">
           <h2 className="truncate">{label}</h2>
+          {endedAt && <span className="muted small">{formatDuration(endedAt - startedAt)}</span>}
           <span className="push" />
           {canAct && endedAt && !isChosen && (
             <Button kind="quiet" onClick={() => call('pick', { run, node }).catch(showError)}>
@@ -84,13 +85,8 @@ export function WorkerColumn({ overview, review, worker, files, path, hasRoom, o
           <StatusBadge standing={standingOf(worker)} />
           <span>{plural(files.length, 'file')}</span>
           <PatchSize additions={sum(files, 'additions')} deletions={sum(files, 'deletions')} />
-          {hasSpend(usage) && (
-            <span>
-              · <Cost usage={usage} />
-            </span>
-          )}
+          {hasSpend(usage) && <Cost usage={usage} />}
           {worker.notional && 'notional'}
-          {endedAt && <span>· {formatDuration(endedAt - startedAt)}</span>}
         </div>
         <div className="row small review-notes">
           {review.winner === node && <Badge tone="good">winner</Badge>}
